@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+# The front end of harness/. Variables reach it through the environment.
+
+define HELP
+Targets
+  demo       install what is missing, build, boot, and show each feature with perf
+  test       likewise, then run the kselftests, perf's shell tests and the harness's own
+  run        boot and run CMD='...' as root, with FILES='a b' in its PATH; no CMD: a shell
+  lint       checkpatch, sparse and W=1 on what the series adds; shellcheck, flake8, mypy
+  series     write a cover letter and patches for git am to OUT=dir (default: outgoing)
+  tree       check out the base with one commit a patch in TREE=dir (default: linux/6.12)
+  save       write that work tree's commits back to this repo
+  check-pmu  check the emulated PMU against the driver in Debian's stock Linux 7.3
+  clean      empty the cache; work trees stay
+
+Variables (the first value is the default)
+  KERNEL=patched|stock   ARCH=x86_64|arm64   FLAVOR=release|debug   BASE=6.12
+  CPUS=4                 the guest's CPUs
+  TIMEOUT=600            seconds before a guest counts as hung
+  TESTS='a b'            only the boots and test programs whose names contain a or b
+  APPEND='...'           more of the kernel's command line
+  PMU=skid=200,...       settings of the emulated PMU: see docs/emulated-pmu.md
+  KERNEL_SRC= QEMU_SRC=  a tree or tarball to use in place of Debian's source
+  CACHE=dir              sources, builds and logs (default: ~/.cache/perf-continuity)
+endef
+
+TARGETS := demo test run lint series tree save check-pmu clean
+PYTHON ?= python3
+
+# CMD is shell text, whose dollar signs are not make's.
+override CMD := $(value CMD)
+export CMD
+
+.PHONY: help python $(TARGETS)
+.NOTPARALLEL:
+
+help:
+	@:$(info $(HELP))
+
+$(TARGETS): python
+	@exec $(PYTHON) -m harness $@
+
+python:
+	@command -v $(PYTHON) > /dev/null || { \
+		echo "The Debian package python3 is missing and will be installed"; \
+		[ "$$(id -u)" = 0 ] || sudo=sudo; \
+		$$sudo apt-get update -q && $$sudo apt-get install -qy python3; }
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("error: Python 3.11 is needed")'

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The make targets."""
+
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from . import boots, cache, debian
+from .errors import Error
+from .guest import Outcome
+from .options import HARNESS, REPO, Options, path
+from .project import SOURCE_PACKAGES, Project
+from .steps import say
+
+
+def _succeeded(outcome: Outcome, what: str) -> None:
+    if outcome.problem:
+        raise Error(outcome.problem)
+    if outcome.status:
+        raise Error(f"{what} failed with status {outcome.status}")
+
+
+def demo(project: Project) -> None:
+    if project.options.arch != "x86_64":
+        raise Error("the demo uses perf, which only x86_64 guests have")
+    debian.require(project.packages(), install=True)
+    for script in sorted((HARNESS / "demo").glob("*.sh")):
+        guest = project.guest()
+        project.add_tests(guest)
+        print(flush=True)
+        _succeeded(guest.run(script.read_text(), project.options.timeout or 600,
+                             title=script.stem), script.name)
+
+
+def test(project: Project) -> None:
+    debian.require(project.packages(), install=True)
+    words = os.environ.get("TESTS", "").split()
+    chosen, tally = boots.select(project, words)
+    if not chosen:
+        raise Error(f"TESTS={' '.join(words)} matches no boot and no test program")
+    boots.run_all(project, chosen, tally)
+    lines, good = tally.summary()
+    print(*lines, sep="\n")
+    sys.exit(0 if good else 1)
+
+
+def run(project: Project) -> None:
+    try:
+        files = [Path(name).expanduser() for name in shlex.split(os.environ.get("FILES", ""))]
+    except ValueError as error:
+        raise Error(f"FILES: {error}") from None
+    for file in files:
+        if not file.is_file():
+            raise Error(f"FILES names {file}, which is not a file")
+        if sum(other.name == file.name for other in set(files)) > 1:
+            raise Error(f"FILES names two files called {file.name}")
+    debian.require(project.packages(), install=False)
+    guest = project.guest()
+    project.add_tests(guest)
+    for file in files:
+        guest.root.add_program(f"files/{file.name}", file.absolute())
+    command = os.environ.get("CMD") or None
+    timeout = project.options.timeout or (600 if command else None)
+    _succeeded(guest.run(command, timeout), "CMD" if command else "the shell")
+
+
+def tree(project: Project) -> None:
+    debian.require(SOURCE_PACKAGES, install=False)
+    project.work_tree.make(project.stock)
+
+
+def save(project: Project) -> None:
+    project.work_tree.save()
+
+
+def clean(project: Project) -> None:
+    say(f"Removing the sources, builds and logs in {cache.root()}; work trees stay")
+    cache.clean()
+
+
+TARGETS: list[Callable[[Project], None]] = [demo, test, run, tree, save, clean]
+
+
+def main() -> None:
+    target = {function.__name__: function for function in TARGETS}[sys.argv[1].replace("-", "_")]
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        target(Project(Options.from_environment()))
+    except (Error, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        say("error: interrupted. Run the same command again to carry on")
+        sys.exit(130)
+
+
+main()

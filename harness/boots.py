@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run the tests, in the guests that boots/*.toml describe."""
+
+import re
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .errors import Error
+from .guest import Guest
+from .options import HARNESS
+from .project import Project
+from .results import Result, Tally, Verdict, parse
+from .steps import JOBS, new_log
+
+FOLDER = HARNESS / "boots"
+BEGIN, END = "=== begin", "=== end"
+
+
+@dataclass(frozen=True)
+class Boot:
+    name: str
+    run: list[str]  # programs, with their arguments
+    arch: list[str] = field(default_factory=lambda: ["x86_64", "arm64"])
+    append: str = ""
+    pmu: str = ""
+    cpus: int = 0
+    qemu: list[str] = field(default_factory=list)
+    programs: list[str] = field(default_factory=list)  # more to put in the guest's PATH
+
+    def names(self) -> list[str]:
+        return [command.split()[0] for command in self.run]
+
+
+def load(arch: str, kselftests: list[str]) -> tuple[list[Boot], dict[str, str]]:
+    """The boots for `arch`, and the cases that it cannot run."""
+    boots: list[Boot] = []
+    cannot_run: dict[str, str] = {}
+    for file in sorted(FOLDER.glob("*.toml")):
+        try:
+            table = tomllib.loads(file.read_text())
+            boots += [Boot(**entry) for entry in table.get("boot", [])]
+        except (TypeError, tomllib.TOMLDecodeError) as error:
+            raise Error(f"{file}: {error}") from None
+        for scope in ("any", arch):
+            cannot_run |= table.get("cannot_run", {}).get(scope, {})
+    named = {name for boot in boots for name in boot.names()}
+    boots += [Boot(name, [name]) for name in kselftests if name not in named]
+    return [boot for boot in boots if arch in boot.arch], cannot_run
+
+
+def _guest(project: Project, boot: Boot) -> Guest:
+    guest = project.guest(boot.pmu, boot.append)
+    guest.cpus = boot.cpus or guest.cpus
+    guest.extra = boot.qemu
+    project.add_tests(guest)
+    for name in boot.names():
+        if (FOLDER / name).is_file():
+            guest.root.add_file(f"checks/{name}", FOLDER / name)
+    for name in boot.programs:
+        guest.root.add_program(f"usr/bin/{Path(name).name}",
+                               project.stock_perf if name == "perf-stock" else Path(name))
+    return guest
+
+
+def _run(boot: Boot, guest: Guest, timeout: int) -> tuple[list[Result], Path]:
+    script = "PATH=$PATH:/perf-tests\n" + "".join(
+        f"echo '{BEGIN} {n}'\n{command}\nprintf '\\n{END} %d\\n' $?\n"
+        for n, command in enumerate(boot.run))
+    log = new_log(f"tests {boot.name}")
+    with open(log, "wb") as file:
+        outcome = guest.run(script, timeout, file, boot.name)
+    text = log.read_text(errors="replace")
+    results = []
+    for n, name in enumerate(boot.names()):
+        output, _, rest = text.partition(f"{BEGIN} {n}\n")[2].partition(f"\n{END} ")
+        status = re.match(r"\d+", rest)
+        results += parse(name, output, int(status[0]) if status else None)
+    if outcome.problem:
+        results.append(Result("the guest", Verdict.FAIL, outcome.problem))
+    return results, log
+
+
+def run_all(project: Project, boots: list[Boot], tally: Tally) -> None:
+    options = project.options
+    timeout = options.timeout or (1800 if options.flavor == "debug" else 600)
+    guests = [_guest(project, boot) for boot in boots]
+    with ThreadPoolExecutor(JOBS) as pool:
+        try:
+            for boot, (results, log) in zip(boots, pool.map(_run, boots, guests,
+                                                            [timeout] * len(boots))):
+                counts = ", ".join(f"{verdict.value} {count}" for verdict in Verdict
+                                   if (count := sum(r.verdict == verdict for r in results)))
+                print(f"{boot.name}: {counts} (log: {log})", flush=True)
+                for result in results:
+                    tally.add(boot.name, result)
+                    if result.verdict == Verdict.FAIL:
+                        print(f"  not ok {result.name}", *result.detail.splitlines()[-45:],
+                              sep="\n    ", flush=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def select(project: Project, words: list[str]) -> tuple[list[Boot], Tally]:
+    """With `words`, only the boots whose name or programs contain one of them."""
+    listing = (project.tests / "kselftest/kselftest-list.txt").read_text()
+    boots, cannot_run = load(project.options.arch, re.findall(r":(\S+)", listing))
+    if words:
+        boots = [boot for boot in boots
+                 if any(word in " ".join([boot.name, *boot.names()]) for word in words)]
+    return boots, Tally(cannot_run)

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Build the kernel, perf and the kselftests with kbuild, each only if its source has changed."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import cache
+from .errors import Error
+from .git import Source
+from .options import HARNESS
+from .steps import JOBS, Step, output
+
+CROSS = {"x86_64": "", "arm64": "aarch64-linux-gnu-"}
+IMAGE = {"x86_64": "arch/x86/boot/bzImage", "arm64": "arch/arm64/boot/Image"}
+SELFTESTS = "tools/testing/selftests/perf_events"
+PERF_TESTS = "tools/perf/tests/shell"
+PERF_INPUTS = ("tools/arch", "tools/bpf", "tools/build", "tools/include", "tools/lib",
+               "tools/perf", "tools/scripts")
+PERF_FLAGS = ("BUILD_BPF_SKEL=1", "WERROR=0", "EXTRA_CFLAGS=-O1 -g0", "NO_JEVENTS=1",
+              "NO_LIBPERL=1", "NO_LIBPYTHON=1", "NO_SLANG=1", "NO_JVMTI=1", "NO_LIBNUMA=1",
+              "NO_LIBUNWIND=1", "NO_LIBBABELTRACE=1", "NO_LIBLLVM=1", "NO_CAPSTONE=1",
+              "NO_LIBPFM4=1", "NO_LIBAUDIT=1", "NO_LIBCRYPTO=1", "NO_DEMANGLE=1", "NO_SDT=1",
+              "NO_LIBDEBUGINFOD=1", "NO_SHELLCHECK=1", "NO_PERF_READ_VDSO32=1",
+              "NO_PERF_READ_VDSOX32=1")
+
+
+def environment() -> dict[str, str]:
+    """Builds are reproducible, so that ccache serves the stock and the patched one alike."""
+    return {"CCACHE_DIR": str(cache.part("ccache")), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1",
+            "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime,time_macros",
+            "CCACHE_MAXSIZE": "10G", "KBUILD_BUILD_USER": "perf-continuity",
+            "KBUILD_BUILD_HOST": "harness",
+            "KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 1970"}
+
+
+def dropped_options(wanted: str, config: str) -> list[str]:
+    have = set(config.splitlines())
+    return [line for line in wanted.splitlines() if line.startswith("CONFIG_") and line not in have]
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Builds `source` in the cache's checkout named `checkout`."""
+
+    source: Source
+    checkout: str
+    arch: str
+
+    def _key(self, *inputs: str) -> str:
+        compiler = output([f"{CROSS[self.arch]}gcc", "--version"])
+        return cache.key(Path(__file__), compiler, *inputs)
+
+    @contextmanager
+    def objects(self, name: str, title: str) -> Iterator[tuple[Step, Path]]:
+        """An object directory, just below the source so that kbuild uses relative paths."""
+        with cache.build_dir(self.checkout) as folder, Step(title) as step:
+            self.source.check_out(folder)
+            objects = folder / f".{self.arch}-{name}"
+            # Make cleans up after an interrupt, but nothing does after a kill: the files that
+            # such a build wrote may be cut short, so they go.
+            started = objects / ".started"
+            if started.exists():
+                step.run(["find", objects, "-type", "f", "-newer", started, "-delete"])
+            objects.mkdir(exist_ok=True)
+            started.touch()
+            try:
+                yield step, objects
+            except Error:
+                started.unlink()
+                raise
+            started.unlink()
+
+    def make(self, step: Step, objects: Path, *args: str, folder: str = ".") -> None:
+        cross = CROSS[self.arch]
+        step.run(["make", f"-j{JOBS}", "-C", folder, f"O={objects}", f"ARCH={self.arch}",
+                  f"CROSS_COMPILE={cross}", f"CC=ccache {cross}gcc", *args],
+                 objects.parent, environment())
+
+    def _fragments(self, flavor: str) -> str:
+        return "".join((HARNESS / f"config/{name}.config").read_text()
+                       for name in ("common", self.arch, flavor))
+
+    def configure(self, step: Step, objects: Path, wanted: str) -> None:
+        stamp = objects / "wanted.stamp"
+        if stamp.exists() and stamp.read_text() == wanted and (objects / ".config").exists():
+            self.make(step, objects, "syncconfig")
+        else:
+            (objects / "wanted.config").write_text(wanted)
+            self.make(step, objects, f"KCONFIG_ALLCONFIG={objects}/wanted.config", "allnoconfig")
+        if dropped := dropped_options(wanted, (objects / ".config").read_text()):
+            stamp.unlink(missing_ok=True)
+            raise Error("Kconfig dropped these options, so a dependency or a tool is missing, "
+                        "or the name is wrong:\n  " + "\n  ".join(dropped))
+        stamp.write_text(wanted)
+
+    def kernel(self, flavor: str) -> Path:
+        wanted = self._fragments(flavor)
+        inputs = re.sub(r".*\t(Documentation|MAINTAINERS|tools)\n", "", self.source.ids("."))
+
+        def fill(into: Path) -> None:
+            title = f"Building the kernel ({self.checkout}, {self.arch}, {flavor})"
+            with self.objects(flavor, title) as (step, objects):
+                self.configure(step, objects, wanted)
+                self.make(step, objects, Path(IMAGE[self.arch]).name)
+                shutil.copy(objects / IMAGE[self.arch], into / "image")
+                shutil.copy(objects / "System.map", into)
+                shutil.copy(objects / ".config", into / "config")
+
+        return cache.artifact(f"kernel-{self.checkout}", self._key(inputs, wanted), fill) / "image"
+
+    def perf(self) -> Path:
+        def fill(into: Path) -> None:
+            with self.objects("perf", f"Building perf ({self.checkout})") as (step, objects):
+                self.make(step, objects, *PERF_FLAGS, f"{objects}/perf", "-f", "Makefile.perf",
+                          folder="tools/perf")
+                step.run(["strip", "--strip-debug", "-o", into / "perf", objects / "perf"])
+
+        key = self._key(self.source.ids(*PERF_INPUTS))
+        return cache.artifact(f"perf-{self.checkout}", key, fill) / "perf"
+
+    def make_selftests(self, step: Step, objects: Path, *args: str) -> None:
+        self.make(step, objects, "headers")
+        self.make(step, objects, "TARGETS=perf_events", "FORCE_TARGETS=1", "USERLDFLAGS=-static",
+                  *args, folder="tools/testing/selftests")
+
+    def tests(self) -> Path:
+        """The kselftests as `make kselftest-install` leaves them, and perf's shell tests."""
+        def fill(into: Path) -> None:
+            title = f"Building the kselftests ({self.arch})"
+            with self.objects("selftests", title) as (step, objects):
+                # kselftest's rules know nothing of the kernel's headers.
+                shutil.rmtree(objects / "kselftest", ignore_errors=True)
+                self.make_selftests(step, objects, f"KSFT_INSTALL_PATH={into}/kselftest",
+                                    "install")
+                shutil.copytree(objects.parent / PERF_TESTS, into / "perf-tests")
+
+        key = self._key(self.source.ids(SELFTESTS, PERF_TESTS, "include/uapi", "Makefile"))
+        return cache.artifact(f"tests-{self.checkout}", key, fill)

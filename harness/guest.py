@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot one guest, run one command in it, and judge how the kernel came through."""
+
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from . import cache
+from .initramfs import Initramfs
+from .steps import environment, new_log
+
+PANIC = re.compile(r"Kernel panic - not syncing")
+REPORT = re.compile(r"WARNING:|\bBUG\b|Oops|Internal error:|UBSAN:|general protection fault"
+                    r"|INFO: (task .* blocked|.*detected.* stall|trying to register non-static)"
+                    r"|unchecked MSR access|Uhhuh\. NMI received|hard LOCKUP")
+
+# Besides the console: where the guest finds its output and verdict ports, and their device.
+PORTS = {"x86_64": ("/dev/ttyS1 /dev/ttyS2", "isa-serial"),
+         "arm64": ("/dev/ttyS0 /dev/ttyS1", "pci-serial")}
+CONSOLE = {"x86_64": "ttyS0,115200", "arm64": "ttyAMA0"}
+# nmi_watchdog: a counter that is always on slows the emulated PMU's CPU down.
+# The rest keeps a guest on a busy host from distrusting its clocks.
+COMMAND_LINE = "panic=-1 nmi_watchdog=0 tsc=reliable no_timer_check printk.devkmsg=on"
+
+
+@dataclass
+class Outcome:
+    status: int | None  # the command's, if it ended
+    problem: str  # what went wrong with the guest itself, if anything
+    log: Path
+
+
+@dataclass
+class Guest:
+    arch: str
+    machine: list[str]  # QEMU and the arguments that choose board and CPU
+    kernel: Path
+    root: Initramfs
+    cpus: int
+    append: str = ""
+    extra: list[str] = field(default_factory=list)
+
+    def _command(self, scratch: Path, log: Path, interactive: bool) -> list[str]:
+        def escaped(path: Path) -> str:
+            return str(path).replace(",", ",,")
+
+        device = PORTS[self.arch][1]
+        return [*self.machine, "-nodefaults", "-display", "none", "-no-reboot", "-m", "1G",
+                "-smp", str(self.cpus), "-kernel", str(self.kernel),
+                "-initrd", str(scratch / "initramfs"),
+                "-append", f"console={CONSOLE[self.arch]} {COMMAND_LINE} {self.append}",
+                "-chardev", f"file,id=console,path={escaped(log)}", "-serial", "chardev:console",
+                "-chardev", f"stdio,id=output,signal={'off' if interactive else 'on'}",
+                "-device", f"{device},chardev=output",
+                "-chardev", f"file,id=verdict,path={escaped(scratch / 'verdict')}",
+                "-device", f"{device},chardev=verdict", *self.extra]
+
+    def run(self, command: str | None, timeout: int | None, stdout: IO[bytes] | None = None,
+            title: str = "run") -> Outcome:
+        """Without a command, a shell on our own standard input."""
+        log = new_log(f"guest {title}")
+        log.touch()
+        self.root.add_text("ports", f"{PORTS[self.arch][0]}\n")
+        if command is not None:
+            self.root.add_text("command", f"{command}\n")
+        with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as folder:
+            scratch = Path(folder)
+            with open(scratch / "initramfs", "wb") as file:
+                self.root.write(file)
+            try:
+                qemu = subprocess.run(self._command(scratch, log, command is None),
+                                      stdin=None if command is None else subprocess.DEVNULL,
+                                      stdout=stdout, stderr=subprocess.PIPE, env=environment(),
+                                      timeout=timeout)
+            except subprocess.TimeoutExpired:
+                return _failed(f"the guest hung: no verdict after {timeout} s (see TIMEOUT)", log)
+            if qemu.returncode:
+                return _failed(f"QEMU failed with status {qemu.returncode}: "
+                               f"{qemu.stderr.decode(errors='replace').strip()}", log)
+            return judge((scratch / "verdict").read_text().strip(), log)
+
+
+def _failed(why: str, log: Path, status: int | None = None) -> Outcome:
+    lines = log.read_text(errors="replace").splitlines()
+    first = next((n for n, line in enumerate(lines) if REPORT.search(line) or PANIC.search(line)),
+                 max(len(lines) - 8, 0))
+    excerpt = "".join(f"\n  {line}" for line in lines[first:first + 40])
+    return Outcome(status, f"{why}{excerpt}\nThe kernel's log is {log}", log)
+
+
+def judge(verdict: str, log: Path) -> Outcome:
+    text = log.read_text(errors="replace")
+    status = int(verdict) if verdict.isdecimal() else None
+    if PANIC.search(text):
+        return _failed("the guest panicked", log, status)
+    if REPORT.search(text):
+        return _failed("the guest's kernel reported a problem", log, status)
+    if status is None:
+        return _failed("the guest stopped without a verdict", log)
+    return Outcome(status, "", log)

@@ -1,0 +1,49 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# The guest's init: runs /command, or a shell if there is none, and powers off.
+# The console carries the kernel's log alone; output and verdict have ports of their own.
+
+/bin/busybox --install -s /bin
+export HOME=/root TERM=dumb PAGER=cat
+export PATH=/files:/usr/bin:/bin:/kselftest/perf_events:/checks
+
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mount -t tmpfs tmpfs /tmp
+mount -t tmpfs tmpfs /run
+mount -t debugfs debugfs /sys/kernel/debug
+mount -t tracefs tracefs /sys/kernel/tracing
+mount -t bpf bpf /sys/fs/bpf
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
+
+# Cgroup events give ENOENT until this file has been written once.
+echo -perf_event > /sys/fs/cgroup/cgroup.subtree_control 2> /dev/null
+# Emulated interrupt handlers are slow, and the kernel would throttle sampling for it.
+echo 0 > /proc/sys/kernel/perf_cpu_time_max_percent
+
+read -r output verdict < /ports
+cd /tmp || exit
+
+if [ -e /command ]; then
+	mkfifo /run/output
+	stty -F "$output" raw -echo 115200
+	cat /run/output > "$output" &
+	copier=$!
+	setsid -c sh -c 'exec sh /command < /dev/null > /run/output 2>&1' < "$output"
+	status=$?
+	# Whatever the command left running would hold the pipe open.
+	killall5 -9
+	wait $copier
+else
+	# shellcheck disable=SC2094
+	setsid -c sh -i < "$output" > "$output" 2>&1
+	status=$?
+fi
+
+echo "$status" > "$verdict"
+poweroff -f

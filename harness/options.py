@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The make variables, checked. The Makefile hands them over in the environment."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import Error
+
+HARNESS = Path(__file__).resolve().parent
+REPO = HARNESS.parent
+
+
+def _choice(name: str, *choices: str) -> str:
+    value = os.environ.get(name) or choices[0]
+    if value not in choices:
+        raise Error(f"{name}={value} is not one of: {', '.join(choices)}")
+    return value
+
+
+def _number(name: str, most: int) -> int | None:
+    value = os.environ.get(name)
+    if not value:
+        return None
+    if not value.isdecimal() or not 1 <= int(value) <= most:
+        raise Error(f"{name}={value} is not a whole number from 1 to {most}")
+    return int(value)
+
+
+def path(name: str) -> Path | None:
+    value = os.environ.get(name)
+    return Path(value).expanduser().resolve() if value else None
+
+
+@dataclass(frozen=True)
+class Options:
+    base: str
+    arch: str
+    kernel: str
+    flavor: str
+    cpus: int
+    timeout: int | None
+    kernel_src: Path | None
+    tree: Path
+    pmu: str
+    append: str
+
+    @classmethod
+    def from_environment(cls) -> "Options":
+        base = _choice("BASE", "6.12")
+        return cls(base=base,
+                   arch=_choice("ARCH", "x86_64", "arm64"),
+                   kernel=_choice("KERNEL", "patched", "stock"),
+                   flavor=_choice("FLAVOR", "release", "debug"),
+                   cpus=_number("CPUS", 64) or 4,
+                   timeout=_number("TIMEOUT", 1_000_000),
+                   kernel_src=path("KERNEL_SRC"),
+                   tree=path("TREE") or REPO / "linux" / base,
+                   pmu=os.environ.get("PMU", ""),
+                   append=os.environ.get("APPEND", ""))
