@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0
+# The devices that guests use. Leaving out the rest shortens QEMU's build.
+CONFIG_I440FX=y
+CONFIG_HPET=y
+CONFIG_ISA_DEBUG=y
+CONFIG_PVPANIC_ISA=y
+CONFIG_SERIAL_PCI=y
+CONFIG_VGA_PCI=y
+CONFIG_VIRTIO_PCI=y
+CONFIG_VIRTIO_BLK=y
+CONFIG_VIRTIO_SERIAL=y

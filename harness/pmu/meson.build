@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+i386_softmmu_ss.add(files('count.c', 'events.c', 'identity.c', 'pebs.c', 'registers.c'))

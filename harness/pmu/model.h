@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An Intel PMU for QEMU's TCG: what the parts of the model share.
+ */
+#ifndef PMU_MODEL_H
+#define PMU_MODEL_H
+
+#include "qemu/osdep.h"
+#include "cpu.h"
+#include "hooks.h"
+
+#define PMU_WIDTH		48
+#define PMU_WRAP		BIT_ULL(PMU_WIDTH)
+#define PMU_SLOTS		(PMU_FIXED + 3)
+
+/* What one instruction adds to the events that measure time. */
+#define CYCLES_PER_INSN		2
+#define REF_CYCLES_PER_INSN	3
+#define SLOTS_PER_INSN		8
+
+#define GLOBAL_METRICS		BIT_ULL(48)
+#define STATUS_PEBS		BIT_ULL(62)
+
+#define SELECT_USER		BIT_ULL(16)
+#define SELECT_KERNEL		BIT_ULL(17)
+#define SELECT_PMI		BIT_ULL(20)
+#define SELECT_ENABLE		BIT_ULL(22)
+#define SELECT_ADAPTIVE		BIT_ULL(34)
+
+static inline const struct pmu_settings *pmu_settings(CPUX86State *env)
+{
+	return &env_archcpu(env)->pmu_settings;
+}
+
+/* Remove the lowest counter from a set, and return it. */
+static inline int pmu_take(uint64_t *set)
+{
+	int i = ctz64(*set);
+
+	*set &= *set - 1;
+	return i;
+}
+
+/* identity.c */
+uint64_t pmu_counters(CPUX86State *env);
+bool pmu_has_metrics(CPUX86State *env);
+unsigned int pmu_pebs_format(CPUX86State *env);
+uint64_t pmu_capabilities(CPUX86State *env);
+
+/* events.c */
+uint64_t pmu_select(const struct pmu_state *pmu, int i);
+uint64_t pmu_events(uint64_t select, uint64_t insns, uint64_t branches);
+void pmu_metrics_count(struct pmu_state *pmu, uint64_t insns, uint64_t branches);
+uint64_t pmu_metrics_read(const struct pmu_state *pmu);
+void pmu_metrics_write(struct pmu_state *pmu, uint64_t value);
+
+/* count.c */
+void pmu_settle(CPUX86State *env);
+void pmu_reconfigure(CPUX86State *env);
+void pmu_raise(CPUX86State *env);
+
+/* pebs.c */
+void pmu_pebs_trigger(CPUX86State *env, uint64_t counters);
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An Intel PMU for QEMU's TCG: what it adds to QEMU's CPU structures.
+ */
+#ifndef PMU_STATE_H
+#define PMU_STATE_H
+
+/* A counter is numbered as its bit in IA32_PERF_GLOBAL_CTRL. */
+#define PMU_FIXED		32
+#define PMU_COUNTERS		48
+#define PMU_METRICS		8
+
+/* In hflags: translated code must tally what it retires. */
+#define HF_PMU_MASK		BIT(29)
+
+enum pmu_ring { PMU_KERNEL, PMU_USER, PMU_RINGS };
+
+struct pmu_settings {
+	bool present;
+	bool hybrid;
+	bool shared_records;
+	bool record_clears_metrics;
+	bool record_keeps_status;
+	bool drop_reloads;
+	bool masked_pmi_lost;
+	uint8_t format;
+	uint8_t small_format;
+	uint32_t skid;
+	uint32_t late;
+};
+
+#define PMU_PROPERTY(type, name, field, value) \
+	DEFINE_PROP_##type("x-pmu" name, X86CPU, pmu_settings.field, value)
+
+#define PMU_PROPERTIES							\
+	PMU_PROPERTY(BOOL, "", present, false),				\
+	PMU_PROPERTY(BOOL, "-hybrid", hybrid, false),			\
+	PMU_PROPERTY(BOOL, "-shared", shared_records, true),		\
+	PMU_PROPERTY(BOOL, "-clear-metrics", record_clears_metrics, false), \
+	PMU_PROPERTY(BOOL, "-keep-status", record_keeps_status, false),	\
+	PMU_PROPERTY(BOOL, "-drop-reloads", drop_reloads, true),	\
+	PMU_PROPERTY(BOOL, "-lose-masked", masked_pmi_lost, false),	\
+	PMU_PROPERTY(UINT8, "-format", format, 6),			\
+	PMU_PROPERTY(UINT8, "-small-format", small_format, 6),		\
+	PMU_PROPERTY(UINT32, "-skid", skid, 0),				\
+	PMU_PROPERTY(UINT32, "-late", late, 0)
+
+/* Zeroed by a reset of the CPU, and by INIT. */
+struct pmu_state {
+	/* Written by translated code. */
+	int32_t budget[PMU_RINGS];
+	uint32_t branches;
+	uint32_t last_offset;
+	target_ulong block_ip;
+
+	/* The ring that has a budget, and what that budget was at first. */
+	enum pmu_ring ring;
+	int32_t granted;
+
+	/* Instructions until the PMI is delivered, or 0 for none. */
+	uint32_t pmi_delay;
+
+	/* Counters that count in each ring. */
+	uint64_t running[PMU_RINGS];
+
+	/* PEBS counters that have wrapped, and whose record is to come. */
+	uint64_t armed;
+
+	/* Slots in each topdown category, times 255. */
+	uint64_t metrics[PMU_METRICS];
+
+	uint64_t counter[PMU_COUNTERS];
+	uint64_t select[PMU_FIXED];
+	uint64_t fixed_ctrl;
+	uint64_t global_ctrl;
+	uint64_t status;
+	uint64_t pebs_enable;
+	uint64_t pebs_data_cfg;
+	uint64_t ds_area;
+};
+
+#endif
