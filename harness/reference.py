@@ -14,6 +14,8 @@ PACKAGES = ["busybox-static", "libc6-dev", *emulator.PACKAGES]
 SUITE = "trixie-backports"
 IMAGE = r"linux-binary-7\.3\.([0-9]+)\+deb[0-9]+-amd64"
 PROGRAM = emulator.MODEL / "guest/reference.c"
+# Two calls of one function must run the same instructions.
+CFLAGS = ("-O1", "-fno-inline", "-Wall", "-static")
 SETTINGS = ("skid=0", "skid=200", "skid=200,hybrid=on")
 
 
@@ -32,9 +34,9 @@ def _kernel() -> Path:
 
 def _program() -> Path:
     def fill(into: Path) -> None:
-        output(["gcc", "-O2", "-Wall", "-static", "-o", into / "reference", PROGRAM])
+        output(["gcc", *CFLAGS, "-o", into / "reference", PROGRAM])
 
-    return cache.artifact("reference", cache.key(PROGRAM), fill) / "reference"
+    return cache.artifact("reference", cache.key(PROGRAM, *CFLAGS), fill) / "reference"
 
 
 def check(settings: str = "", timeout: int = 600) -> None:

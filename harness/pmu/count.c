@@ -18,7 +18,7 @@
 #include "hw/i386/apic.h"
 #include "hw/i386/apic_internal.h"
 
-#define MAX_BUDGET		(1 << 30)
+#define MAX_BUDGET		INT32_MAX
 
 /* How many instructions a PMI that is held waits before it tries again. */
 #define MASKED_RETRY		32

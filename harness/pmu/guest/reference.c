@@ -36,7 +36,7 @@ static void expect(const char *what, long long got, long long want)
 }
 
 /* Two instructions a round, of which one is a branch. */
-static void __attribute__((__noinline__)) work(long rounds)
+static void work(long rounds)
 {
 	asm volatile("1: dec %0; jnz 1b" : "+r" (rounds) : : "cc");
 }
@@ -73,7 +73,7 @@ static int open_event(int cpu, __u64 config, int leader, bool precise)
 	return fd;
 }
 
-static long long __attribute__((__noinline__)) count_work(int fd, long rounds)
+static long long count_work(int fd, long rounds)
 {
 	long long count;
 
