@@ -8,12 +8,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boots, cache, debian
+from . import apply, boots, cache, debian, mail, reference, selfcheck
+from . import lint as linter
 from .errors import Error
+from .git import Source
 from .guest import Outcome
 from .options import HARNESS, REPO, Options, path
 from .project import SOURCE_PACKAGES, Project
-from .steps import say
+from .steps import output, say
 
 
 def _succeeded(outcome: Outcome, what: str) -> None:
@@ -23,6 +25,13 @@ def _succeeded(outcome: Outcome, what: str) -> None:
         raise Error(f"{what} failed with status {outcome.status}")
 
 
+def _compile(source: Path) -> Path:
+    def fill(into: Path) -> None:
+        output(["gcc", "-O2", "-Wall", "-static", "-o", into / "program", source])
+
+    return cache.artifact("demo", cache.key(source), fill) / "program"
+
+
 def demo(project: Project) -> None:
     if project.options.arch != "x86_64":
         raise Error("the demo uses perf, which only x86_64 guests have")
@@ -30,6 +39,8 @@ def demo(project: Project) -> None:
     for script in sorted((HARNESS / "demo").glob("*.sh")):
         guest = project.guest()
         project.add_tests(guest)
+        for source in (HARNESS / "demo").glob("*.c"):
+            guest.root.add_program(f"files/{source.stem}", _compile(source))
         print(flush=True)
         _succeeded(guest.run(script.read_text(), project.options.timeout or 600,
                              title=script.stem), script.name)
@@ -39,9 +50,15 @@ def test(project: Project) -> None:
     debian.require(project.packages(), install=True)
     words = os.environ.get("TESTS", "").split()
     chosen, tally = boots.select(project, words)
-    if not chosen:
+    options = project.options
+    usual = (options.arch, options.kernel, options.flavor) == ("x86_64", "patched", "release")
+    own = "harness" in words if words else usual
+    if not chosen and not own:
         raise Error(f"TESTS={' '.join(words)} matches no boot and no test program")
     boots.run_all(project, chosen, tally)
+    if own:
+        say("Testing the harness")
+        tally.report("harness", selfcheck.run())
     lines, good = tally.summary()
     print(*lines, sep="\n")
     sys.exit(0 if good else 1)
@@ -67,6 +84,32 @@ def run(project: Project) -> None:
     _succeeded(guest.run(command, timeout), "CMD" if command else "the shell")
 
 
+def lint(project: Project) -> None:
+    if project.options.arch != "x86_64":
+        raise Error("lint checks the x86_64 build, which has all of the series' code")
+    debian.require([*project.packages(), *linter.PACKAGES], install=True)
+    source = project.patched
+    in_work_tree = source.git == project.work_tree.git
+    linter.check_all(project.builder("patched"),
+                     Source(source.git, "HEAD", source.version) if in_work_tree else source)
+
+
+def series(project: Project) -> None:
+    debian.require(SOURCE_PACKAGES, install=False)
+    if project.work_tree.exists() and project.work_tree.unsaved():
+        say(f"The unsaved edits in {project.work_tree.folder} are left out: see `make save`")
+    folder = path("OUT") or REPO / "outgoing"
+    patches = mail.write_series(apply.patched(project.stock, project.series),
+                                REPO / "patches/cover-letter.txt", folder)
+    say(f"Wrote a cover letter and {len(patches)} patches. In a Linux {project.stock.version} "
+        f"tree:\n  git am {shlex.quote(str(folder))}/*.patch")
+
+
+def check_pmu(project: Project) -> None:
+    debian.require([*project.packages(), *reference.PACKAGES], install=True)
+    reference.check(project.options.pmu, project.options.timeout or 600)
+
+
 def tree(project: Project) -> None:
     debian.require(SOURCE_PACKAGES, install=False)
     project.work_tree.make(project.stock)
@@ -81,7 +124,8 @@ def clean(project: Project) -> None:
     cache.clean()
 
 
-TARGETS: list[Callable[[Project], None]] = [demo, test, run, tree, save, clean]
+TARGETS: list[Callable[[Project], None]] = [demo, test, run, lint, series, check_pmu, tree, save,
+                                            clean]
 
 
 def main() -> None:

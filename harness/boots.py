@@ -9,12 +9,12 @@ from pathlib import Path
 
 from .errors import Error
 from .guest import Guest
-from .options import HARNESS
+from .options import HARNESS, path
 from .project import Project
 from .results import Result, Tally, Verdict, parse
 from .steps import JOBS, new_log
 
-FOLDER = HARNESS / "boots"
+FOLDER = path("BOOTS") or HARNESS / "boots"
 BEGIN, END = "=== begin", "=== end"
 
 
@@ -90,14 +90,7 @@ def run_all(project: Project, boots: list[Boot], tally: Tally) -> None:
         try:
             for boot, (results, log) in zip(boots, pool.map(_run, boots, guests,
                                                             [timeout] * len(boots))):
-                counts = ", ".join(f"{verdict.value} {count}" for verdict in Verdict
-                                   if (count := sum(r.verdict == verdict for r in results)))
-                print(f"{boot.name}: {counts} (log: {log})", flush=True)
-                for result in results:
-                    tally.add(boot.name, result)
-                    if result.verdict == Verdict.FAIL:
-                        print(f"  not ok {result.name}", *result.detail.splitlines()[-45:],
-                              sep="\n    ", flush=True)
+                tally.report(boot.name, results, f" (log: {log})")
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -26,6 +26,9 @@ PERF_FLAGS = ("BUILD_BPF_SKEL=1", "WERROR=0", "EXTRA_CFLAGS=-O1 -g0", "NO_JEVENT
               "NO_LIBPFM4=1", "NO_LIBAUDIT=1", "NO_LIBCRYPTO=1", "NO_DEMANGLE=1", "NO_SDT=1",
               "NO_LIBDEBUGINFOD=1", "NO_SHELLCHECK=1", "NO_PERF_READ_VDSO32=1",
               "NO_PERF_READ_VDSOX32=1")
+# 6.12.122 does not link with NET but without INET: a function that only TCP calls refers to
+# this one. INET would make every build a fifth longer, and stock has to stay unpatched.
+NO_INET = "#pragma weak __reqsk_free\n"
 
 
 def environment() -> dict[str, str]:
@@ -80,7 +83,7 @@ class Builder:
                   f"CROSS_COMPILE={cross}", f"CC=ccache {cross}gcc", *args],
                  objects.parent, environment())
 
-    def _fragments(self, flavor: str) -> str:
+    def fragments(self, flavor: str) -> str:
         return "".join((HARNESS / f"config/{name}.config").read_text()
                        for name in ("common", self.arch, flavor))
 
@@ -98,34 +101,36 @@ class Builder:
         stamp.write_text(wanted)
 
     def kernel(self, flavor: str) -> Path:
-        wanted = self._fragments(flavor)
+        wanted = self.fragments(flavor)
         inputs = re.sub(r".*\t(Documentation|MAINTAINERS|tools)\n", "", self.source.ids("."))
 
         def fill(into: Path) -> None:
             title = f"Building the kernel ({self.checkout}, {self.arch}, {flavor})"
             with self.objects(flavor, title) as (step, objects):
                 self.configure(step, objects, wanted)
-                self.make(step, objects, Path(IMAGE[self.arch]).name)
+                if not (objects / "no-inet.h").exists():
+                    (objects / "no-inet.h").write_text(NO_INET)
+                self.make(step, objects, "CFLAGS_request_sock.o=-include no-inet.h",
+                          Path(IMAGE[self.arch]).name)
                 shutil.copy(objects / IMAGE[self.arch], into / "image")
                 shutil.copy(objects / "System.map", into)
                 shutil.copy(objects / ".config", into / "config")
 
-        return cache.artifact(f"kernel-{self.checkout}", self._key(inputs, wanted), fill) / "image"
+        key = self._key(inputs, wanted)
+        return cache.artifact(f"kernel-{self.arch}-{flavor}", key, fill) / "image"
+
+    def make_perf(self, step: Step, objects: Path) -> None:
+        self.make(step, objects, *PERF_FLAGS, f"{objects}/perf", "-f", "Makefile.perf",
+                  folder="tools/perf")
 
     def perf(self) -> Path:
         def fill(into: Path) -> None:
             with self.objects("perf", f"Building perf ({self.checkout})") as (step, objects):
-                self.make(step, objects, *PERF_FLAGS, f"{objects}/perf", "-f", "Makefile.perf",
-                          folder="tools/perf")
+                self.make_perf(step, objects)
                 step.run(["strip", "--strip-debug", "-o", into / "perf", objects / "perf"])
 
         key = self._key(self.source.ids(*PERF_INPUTS))
-        return cache.artifact(f"perf-{self.checkout}", key, fill) / "perf"
-
-    def make_selftests(self, step: Step, objects: Path, *args: str) -> None:
-        self.make(step, objects, "headers")
-        self.make(step, objects, "TARGETS=perf_events", "FORCE_TARGETS=1", "USERLDFLAGS=-static",
-                  *args, folder="tools/testing/selftests")
+        return cache.artifact("perf", key, fill) / "perf"
 
     def tests(self) -> Path:
         """The kselftests as `make kselftest-install` leaves them, and perf's shell tests."""
@@ -134,9 +139,11 @@ class Builder:
             with self.objects("selftests", title) as (step, objects):
                 # kselftest's rules know nothing of the kernel's headers.
                 shutil.rmtree(objects / "kselftest", ignore_errors=True)
-                self.make_selftests(step, objects, f"KSFT_INSTALL_PATH={into}/kselftest",
-                                    "install")
+                self.make(step, objects, "headers")
+                self.make(step, objects, "TARGETS=perf_events", "FORCE_TARGETS=1",
+                          "USERLDFLAGS=-static", f"KSFT_INSTALL_PATH={into}/kselftest", "install",
+                          folder="tools/testing/selftests")
                 shutil.copytree(objects.parent / PERF_TESTS, into / "perf-tests")
 
         key = self._key(self.source.ids(SELFTESTS, PERF_TESTS, "include/uapi", "Makefile"))
-        return cache.artifact(f"tests-{self.checkout}", key, fill)
+        return cache.artifact(f"tests-{self.arch}", key, fill)

@@ -72,5 +72,7 @@ class Source:
         """Make `folder` hold this state, touching only the files that differ."""
         index = folder / ".checkout-index"
         index.with_suffix(".lock").unlink(missing_ok=True)
-        Git(self.git.folder, index)("-c", "core.checkStat=minimal", f"--work-tree={folder}",
-                                    "read-tree", "--reset", "-u", self.revision)
+        # Only git writes these files, so size and mtime suffice, and a moved cache stays valid.
+        Git(self.git.folder, index)("-c", "core.checkStat=minimal", "-c", "core.trustCtime=false",
+                                    f"--work-tree={folder}", "read-tree", "--reset", "-u",
+                                    "--no-sparse-checkout", self.revision)

@@ -76,6 +76,17 @@ class Tally:
         else:
             self.failures.append(f"{result.name} [{boot}]")
 
+    def report(self, boot: str, results: list[Result], note: str = "") -> None:
+        """Add a boot's results, and print a line for the boot and the detail of each failure."""
+        counts = ", ".join(f"{verdict.value} {count}" for verdict in Verdict
+                           if (count := sum(result.verdict == verdict for result in results)))
+        print(f"{boot}: {counts}{note}", flush=True)
+        for result in results:
+            self.add(boot, result)
+            if result.verdict == Verdict.FAIL:
+                print(f"  not ok {result.name}", *result.detail.splitlines()[-45:], sep="\n    ",
+                      flush=True)
+
     def summary(self) -> tuple[list[str], bool]:
         """The closing lines, and whether the run is good."""
         lines = []

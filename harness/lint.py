@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Lint and type-check what we wrote. Upstream's own lines are not ours to judge."""
+
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import cache, mail
+from .build import SELFTESTS, Builder
+from .errors import Error
+from .git import Source
+from .options import HARNESS, REPO
+from .steps import JOBS, Command, Step, run, say
+
+PACKAGES = ["flake8", "mypy", "perl", "shellcheck", "sparse"]
+DIAGNOSTIC = re.compile(r"(\S+?):(\d+):\d+: (?:warning|error): .*")
+# Whoever submits signs off, and MAINTAINERS covers our paths by patterns.
+CHECKPATCH = ["--strict", "--no-signoff", "--no-tree", "--quiet", "--show-types", "--color=never",
+              "--ignore", "FILE_PATH_CHANGES"]
+# The model is QEMU code, with QEMU's names for types.
+QEMU_STYLE = ["--ignore", "CAMELCASE,PREFER_KERNEL_TYPES"]
+
+
+def _complaints(commands: list[Command], cwd: Path = REPO) -> list[str]:
+    with ThreadPoolExecutor(JOBS) as pool:
+        return [f"{Path(command[-1]).name}:\n{done.stdout}{done.stderr}"
+                for command, done in zip(commands, pool.map(lambda c: run(c, cwd), commands))
+                if done.returncode]
+
+
+def _ours(pattern: str) -> list[Path]:
+    return sorted(file for folder in (HARNESS, REPO / "tools") for file in folder.rglob(pattern))
+
+
+def scripts() -> list[str]:
+    say("Running shellcheck, flake8 and mypy")
+    return _complaints([
+        ["shellcheck", "--external-sources", REPO / ".ci/run", *_ours("*.sh")],
+        ["flake8", "--max-line-length=100", "harness"],
+        ["mypy", "--strict", f"--cache-dir={cache.part('build')}/mypy", "--exclude=/tests/",
+         "harness"]])
+
+
+def style(source: Source) -> list[str]:
+    say("Running checkpatch")
+    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as name:
+        folder = Path(name)
+        for script in ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch"):
+            (folder / script).write_text(source.git.raw("show", f"base:scripts/{script}"))
+        checkpatch: list[str | Path] = ["perl", folder / "checkpatch.pl", *CHECKPATCH]
+        commands: list[Command] = [[*checkpatch, patch]
+                                   for patch in mail.format_patches(source, folder)]
+        commands += [[*checkpatch, *QEMU_STYLE, "--file", file]
+                     for file in sorted(HARNESS.rglob("*.[ch]"))]
+        return _complaints(commands, folder)
+
+
+def added_lines(source: Source) -> dict[str, set[int]]:
+    added: dict[str, set[int]] = {}
+    lines: set[int] = set()
+    for line in source.git("diff", "-U0", "base", source.revision).splitlines():
+        if line.startswith("+++ b/"):
+            lines = added.setdefault(line[6:], set())
+        elif hunk := re.match(r"@@ \S+ \+(\d+)(?:,(\d+))? @@", line):
+            lines.update(range(int(hunk[1]), int(hunk[1]) + int(hunk[2] or 1)))
+    return added
+
+
+def on_our_lines(log: list[str], added: dict[str, set[int]]) -> list[str]:
+    """Compilers name a file relative to wherever they ran, so match the end of either path."""
+    ours = []
+    for found in filter(None, map(DIAGNOSTIC.fullmatch, log)):
+        path = "/" + re.sub(r"^(\.\./)+", "", os.path.normpath(found[1]))
+        if any((path.endswith(f"/{file}") or f"/{file}".endswith(path)) and int(found[2]) in lines
+               for file, lines in added.items()):
+            ours.append(found[0])
+    return sorted(set(ours))
+
+
+def _check_kernel(builder: Builder, files: list[str]) -> Step:
+    with builder.objects("lint", "Running sparse and W=1 on the kernel") as (step, objects):
+        included = {str(Path(file).with_name(name)) for file in files for name in
+                    re.findall(r'^#include "(\w+\.c)"', (objects.parent / file).read_text(),
+                               re.MULTILINE)}
+        targets = [file[:-1] + "o" for file in files if file not in included]
+        for target in targets:
+            (objects / target).unlink(missing_ok=True)
+        builder.configure(step, objects, builder.fragments("release"))
+        builder.make(step, objects, "W=1", "C=1", *targets)
+    return step
+
+
+def _check_perf(builder: Builder, files: list[str]) -> Step:
+    """perf has no C=1, so take each object's command from the build."""
+    with builder.objects("perf", "Running sparse and warnings on perf") as (step, objects):
+        builder.make_perf(step, objects)
+        for file in map(Path, files):
+            inside = file.relative_to("tools/perf")
+            saved = (objects / inside.with_name(f".{inside.stem}.o.cmd")).read_text()
+            words = shlex.split(saved.partition(" := ")[2].partition("\n")[0])
+            flags = [word for word in words if re.match(r"-(I|D|W[^p]|std)", word)]
+            folder = objects.parent / "tools/perf"
+            step.run(["gcc", "-fsyntax-only", *flags, inside], folder)
+            step.run(["cgcc", "-no-compile", "-Wno-sparse-error",
+                      *(flag for flag in flags if flag[1] != "W"), inside], folder)
+    return step
+
+
+def _check_selftests(builder: Builder, files: list[str]) -> Step:
+    with builder.objects("selftests", "Running warnings on the kselftests") as (step, objects):
+        builder.make(step, objects, "headers")
+        step.run(["gcc", "-fsyntax-only", "-Wall", "-Wshadow", "-D_GNU_SOURCE=", "-isystem",
+                  objects / "usr/include", *files], objects.parent)
+    return step
+
+
+def compile_checks(builder: Builder) -> list[str]:
+    added = added_lines(builder.source)
+    files = [file for file in added if file.endswith(".c")]
+    checks: list[tuple[Callable[[Builder, list[str]], Step], list[str]]] = [
+        (_check_kernel, [file for file in files if not file.startswith("tools/")]),
+        (_check_perf, [file for file in files if file.startswith("tools/perf/")]),
+        (_check_selftests, [file for file in files if file.startswith(SELFTESTS)])]
+    return [complaint for check, chosen in checks if chosen
+            for complaint in on_our_lines(check(builder, chosen).lines(), added)]
+
+
+def _once(name: str, inputs: list[str | Path], check: Callable[[], list[str]]) -> list[str]:
+    """What the same input gave before, it would give again."""
+    def fill(into: Path) -> None:
+        (into / "complaints").write_text("\n".join(check()))
+
+    folder = cache.artifact(f"lint-{name}", cache.key(Path(__file__), *inputs), fill)
+    return (folder / "complaints").read_text().splitlines()
+
+
+def check_all(builder: Builder, commits: Source) -> None:
+    source = builder.source
+    complaints = scripts()
+    complaints += _once("style", [commits.git.resolve(commits.revision),
+                                  *sorted(HARNESS.rglob("*.[ch]"))], lambda: style(commits))
+    complaints += _once("compile", [source.ids("."), builder.fragments("release")],
+                        lambda: compile_checks(builder))
+    if complaints:
+        raise Error("lint found this:\n" + "\n".join(complaints))
+    say("Lint found nothing")

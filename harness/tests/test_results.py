@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Nothing but a pass counts as one."""
+
+import unittest
+
+from harness.lint import on_our_lines
+from harness.results import Result, Tally, Verdict, parse
+
+
+def verdicts(text, status):
+    return [result.verdict for result in parse("x_test", text, status)]
+
+
+class Parse(unittest.TestCase):
+    def test_cases(self):
+        text = "1..3\nok 1 a\n# why\nnot ok 2 b\nok 3 c # SKIP no PMU\n"
+        self.assertEqual(parse("x_test", text, 1), [Result("x_test:a", Verdict.PASS),
+                                                    Result("x_test:b", Verdict.FAIL, "# why"),
+                                                    Result("x_test:c", Verdict.SKIP, "no PMU")])
+
+    def test_a_program_that_breaks_off_fails(self):
+        self.assertEqual(verdicts("1..2\nok 1 a\n", 0), [Verdict.PASS, Verdict.FAIL])
+        self.assertEqual(verdicts("1..1\nok 1 a\n", 139), [Verdict.PASS, Verdict.FAIL])
+        self.assertEqual(verdicts("1..1\nok 1 a\n", None), [Verdict.PASS, Verdict.FAIL])
+        self.assertEqual(verdicts("", 0), [Verdict.FAIL])
+
+
+class Skips(unittest.TestCase):
+    def summary(self, cannot_run, *results):
+        tally = Tally(cannot_run)
+        for name, verdict in (("other", Verdict.PASS), *results):
+            tally.add("boot", Result(name, verdict))
+        lines, good = tally.summary()
+        return lines[-1], good
+
+    def test_only_an_excused_skip_is_good(self):
+        skip = ("x:a", Verdict.SKIP)
+        self.assertEqual(self.summary({}, skip), ("1 passed, 1 failed, 0 skipped", False))
+        self.assertEqual(self.summary({"x:*": "why"}, skip),
+                         ("1 passed, 0 failed, 1 skipped", True))
+        self.assertEqual(self.summary({}, skip, ("x:a", Verdict.PASS)),
+                         ("2 passed, 0 failed, 0 skipped", True))
+
+    def test_no_tests_is_not_good(self):
+        self.assertFalse(Tally({}).summary()[1])
+
+
+class Lint(unittest.TestCase):
+    def test_only_our_lines_count(self):
+        ours = ["../kernel/a.c:7:1: warning: x", "util/b.c:3:9: error: y"]
+        theirs = ["../kernel/a.c:8:1: warning: x", "../mm/a.c:7:1: warning: x"]
+        self.assertEqual(on_our_lines(ours + theirs, {"kernel/a.c": {7}, "perf/util/b.c": {3}}),
+                         ours)
