@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Every software source counts, and samples, exactly while its group is on.
+ * See Documentation/perf/group-gating.rst.
+ */
+#include <sys/resource.h>
+#include <linux/hw_breakpoint.h>
+
+#include "cgroup.h"
+#include "gate.h"
+
+#define CPU		0
+#define PMUS		"/sys/bus/event_source/devices/"
+#define TRACEPOINT	"syscalls/sys_enter_getppid"
+
+/* How often each source has to be seen with its group on, and off */
+#define ROUNDS		5
+#define PATIENCE_NS	(60000 * MSEC)
+
+enum source {
+	FAULT, TRACE, KPROBE, UPROBE, BREAKPOINT,	/* one for each fire() */
+	SWITCH, CGROUP_SWITCH,				/* one for each switch */
+	CPU_CLOCK, TASK_CLOCK, CYCLES,			/* some */
+	NR_SOURCES
+};
+
+static const char *const source_name[NR_SOURCES] = {
+	"fault", "tracepoint", "kprobe", "uprobe", "breakpoint", "switch", "cgroup switch",
+	"cpu-clock", "task-clock", "cycles"
+};
+
+static int watched;
+
+static __attribute__((__noinline__)) void probed(void)
+{
+	asm volatile("nop");
+}
+
+static long file_offset(void *address)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	unsigned long at = (unsigned long)address, start, end, offset;
+	long found = -1;
+
+	while (maps && fscanf(maps, "%lx-%lx %*s %lx %*[^\n]", &start, &end, &offset) == 3) {
+		if (start <= at && at < end)
+			found = at - start + offset;
+	}
+	if (maps)
+		fclose(maps);
+	return found;
+}
+
+static struct perf_event_attr source_attr(enum source source)
+{
+	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, 0);
+
+	switch (source) {
+	case FAULT:
+		attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+		attr.exclude_kernel = 1;
+		break;
+	case TRACE:
+		attr = event_attr(PERF_TYPE_TRACEPOINT, tracepoint_id(TRACEPOINT));
+		break;
+	case KPROBE:
+		attr.type = read_number(PMUS "kprobe/type");
+		attr.kprobe_func = (unsigned long)"ksys_unshare";
+		break;
+	case UPROBE:
+		attr.type = read_number(PMUS "uprobe/type");
+		attr.uprobe_path = (unsigned long)"/proc/self/exe";
+		attr.probe_offset = file_offset(probed);
+		break;
+	case BREAKPOINT:
+		attr.type = PERF_TYPE_BREAKPOINT;
+		attr.bp_type = HW_BREAKPOINT_W;
+		attr.bp_addr = (unsigned long)&watched;
+		attr.bp_len = HW_BREAKPOINT_LEN_4;
+		attr.exclude_kernel = 1;
+		break;
+	case SWITCH:
+		attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+		break;
+	case CGROUP_SWITCH:
+		attr.config = PERF_COUNT_SW_CGROUP_SWITCHES;
+		break;
+	case CPU_CLOCK:
+		attr.config = PERF_COUNT_SW_CPU_CLOCK;
+		break;
+	case TASK_CLOCK:
+		attr.config = PERF_COUNT_SW_TASK_CLOCK;
+		break;
+	default:
+		attr = hardware_attr(CPU);
+	}
+	attr.sample_period = source < CPU_CLOCK;
+	return attr;
+}
+
+static void fire(enum source source)
+{
+	switch (source) {
+	case FAULT:
+		fault_pages(1);
+		break;
+	case TRACE:
+		syscall(__NR_getppid);
+		break;
+	case KPROBE:
+		unshare(0);
+		break;
+	case UPROBE:
+		probed();
+		break;
+	case BREAKPOINT:
+		__atomic_store_n(&watched, 1, __ATOMIC_RELAXED);
+		break;
+	case SWITCH:
+	case CGROUP_SWITCH:
+		usleep(1000);
+		break;
+	default:
+		clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	}
+}
+
+static long switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/* One fire(), between two reads of its event */
+struct round {
+	struct reading before, after;
+	long at_least, at_most;
+};
+
+static int take_round(int fd, enum source source, struct round *r)
+{
+	r->at_most = -switches();
+	if (read_event(fd, &r->before))
+		return -1;
+	r->at_least = -switches();
+	fire(source);
+	r->at_least += switches();
+	if (read_event(fd, &r->after))
+		return -1;
+	r->at_most += switches();
+
+	if (source != SWITCH && source != CGROUP_SWITCH) {
+		r->at_least = 1;
+		r->at_most = source < SWITCH ? 1 : LONG_MAX;
+	}
+	return 0;
+}
+
+FIXTURE(gating) {
+	struct sysctls sysctls;
+	struct cgroup cgroup;
+	struct rivals rivals;
+	int leader, fd[NR_SOURCES], nr_sources;
+	struct perf_event_mmap_page *throttles, *samples;
+	bool throttled;
+	long nr_samples;
+};
+
+FIXTURE_VARIANT(gating) {
+	enum leader leader;
+	enum gate gate;
+};
+
+GATE_VARIANTS(gating);
+
+FIXTURE_SETUP(gating)
+{
+	struct perf_event_attr attr = leader_attr(variant->leader, variant->gate, CPU);
+	bool hardware = have_hardware(CPU);
+
+	if (sysctls_save(&self->sysctls) || pin_to_cpu(0, CPU))
+		SKIP(return, "needs root, and CPU %d", CPU);
+	if (variant->leader == LEADER_CYCLES && !hardware)
+		SKIP(return, "no hardware PMU");
+
+	/* The clock that is throttled has to stop a hardware sibling too. */
+	self->nr_sources = hardware && variant->leader != LEADER_DUMMY ? NR_SOURCES : CYCLES;
+	self->leader = perf_open(&attr, 0, -1, -1, 0);
+	self->throttles = ring_map(self->leader, 16);
+	ASSERT_NE(NULL, self->throttles);
+
+	for (int source = 0; source < self->nr_sources; source++) {
+		attr = source_attr(source);
+		self->fd[source] = perf_open(&attr, 0, -1, self->leader, 0);
+		if (self->fd[source] < 0)
+			SKIP(return, "no %s event: %s", source_name[source], strerror(errno));
+		if (source == FAULT)
+			self->samples = ring_map(self->fd[FAULT], 16);
+		else if (attr.sample_period)
+			ASSERT_EQ(0, ioctl(self->fd[source], PERF_EVENT_IOC_SET_OUTPUT,
+					   self->fd[FAULT]));
+	}
+
+	/* Alone in it, so that every switch is a cgroup switch */
+	if (cgroup_create(&self->cgroup, NULL))
+		SKIP(return, "no cgroup events: %s", strerror(errno));
+}
+
+FIXTURE_TEARDOWN_PARENT(gating)
+{
+	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, cgroup_destroy(&self->cgroup));
+}
+
+/* Follow the leader's records, and say whether any changed the throttle. */
+static bool throttle_changed(FIXTURE_DATA(gating) *self)
+{
+	static struct record record;
+	bool changed = false;
+
+	while (ring_next(self->throttles, &record)) {
+		if (record.header.type == PERF_RECORD_THROTTLE ||
+		    record.header.type == PERF_RECORD_UNTHROTTLE) {
+			self->throttled = record.header.type == PERF_RECORD_THROTTLE;
+			changed = true;
+		}
+	}
+	return changed;
+}
+
+/*
+ * Fire @source until the group has been on, or else off, for ROUNDS whole
+ * rounds. A round in which it changed says nothing; every other is checked.
+ */
+static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gating) *self,
+			 enum source source, bool want_on)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	struct round r;
+
+	for (int seen = 0; seen < ROUNDS;) {
+		long count, enabled, running;
+		bool on;
+
+		ASSERT_GT(deadline, clock_ns(CLOCK_MONOTONIC))
+			TH_LOG("%s: never %s", source_name[source], want_on ? "on" : "off");
+
+		self->nr_samples += ring_count(self->samples, PERF_RECORD_SAMPLE);
+		throttle_changed(self);
+		ASSERT_EQ(0, take_round(self->fd[source], source, &r));
+		count = r.after.count - r.before.count;
+		enabled = r.after.enabled - r.before.enabled;
+		running = r.after.running - r.before.running;
+		if (throttle_changed(self) || (running && running != enabled))
+			continue;
+
+		on = running && !self->throttled;
+		ASSERT_TRUE(on ? r.at_least <= count && count <= r.at_most : !count)
+			TH_LOG("%s counted %ld while %s", source_name[source], count,
+			       on ? "on" : "off");
+		seen += on == want_on;
+	}
+}
+
+static void check_sources(struct __test_metadata *_metadata, FIXTURE_DATA(gating) *self,
+			  enum gate gate, bool want_on)
+{
+	for (int source = 0; source < self->nr_sources; source++) {
+		/* Coming back from a switch ends a throttle; gating_wait_test has those. */
+		if (gate == GATE_THROTTLED && !want_on &&
+		    (source == SWITCH || source == CGROUP_SWITCH))
+			continue;
+		check_source(_metadata, self, source, want_on);
+	}
+}
+
+TEST_F_TIMEOUT(gating, every_source, 100)
+{
+	enum gate gate = variant->gate;
+	long total = 0;
+	struct round r;
+
+	ASSERT_EQ(0, cgroup_enter(&self->cgroup, 0));
+	ASSERT_EQ(0, gate_rivals(gate, &self->rivals, 0, CPU));
+	/* Fault in the code of a round. */
+	ASSERT_EQ(0, take_round(self->fd[FAULT], FAULT, &r));
+	if (gate != GATE_DISABLED)
+		ASSERT_EQ(0, ioctl(self->leader, PERF_EVENT_IOC_ENABLE, 0));
+
+	check_sources(_metadata, self, gate, gate == GATE_ON || gate_alternates(gate));
+	if (gate == GATE_THROTTLED) {
+		ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+		ASSERT_EQ(0, set_period(self->leader, true));
+	}
+	if (gate_alternates(gate))
+		check_sources(_metadata, self, gate, false);
+	if (gate == GATE_THROTTLED) {
+		ASSERT_EQ(0, set_period(self->leader, false));
+		check_sources(_metadata, self, gate, true);
+	}
+
+	ASSERT_EQ(0, ioctl(self->leader, PERF_EVENT_IOC_DISABLE, 0));
+	for (int source = 0; source < CPU_CLOCK; source++)
+		total += read_count(self->fd[source]);
+	EXPECT_EQ(total, self->nr_samples + ring_count(self->samples, PERF_RECORD_SAMPLE));
+
+	if (gate != GATE_ON && !gate_alternates(gate)) {
+		/* Not even the attempts to schedule the group leave a trace. */
+		for (int source = 0; source < self->nr_sources; source++)
+			EXPECT_EQ(0, read_count(self->fd[source]));
+	}
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Events of an Intel core PMU that are stopped and started again, or that share
+ * it with others, keep their counts and their samples. Any PEBS format will do.
+ *
+ * Run as root. One test takes a CPU offline for a moment.
+ */
+#define _GNU_SOURCE
+#include "pebs_group.h"
+
+#define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
+
+FIXTURE(restart) {
+	struct core_pmu pmu;
+	struct group g, other;
+	bool offline;
+	long old_rate;
+};
+
+FIXTURE_SETUP(restart)
+{
+	if (!pmu_enter(&self->pmu, false))
+		SKIP(return, "no PMU with PEBS");
+	if (geteuid())
+		SKIP(return, "needs root");
+	group_init(&self->g, _metadata, &self->pmu);
+	group_init(&self->other, _metadata, &self->pmu);
+}
+
+FIXTURE_TEARDOWN(restart)
+{
+	if (self->old_rate > 0)
+		EXPECT_LT(0, set_max_sample_rate(self->old_rate));
+	if (self->offline)
+		EXPECT_EQ(0, write_file(CPU1_ONLINE, "1"));
+}
+
+/* A precise event that takes no snapshots */
+static struct perf_event_attr plain_precise(struct group *g, __u64 period)
+{
+	struct perf_event_attr attr = precise(g, INSTRUCTIONS, period);
+
+	attr.sample_type &= ~PERF_SAMPLE_READ;
+	return attr;
+}
+
+/* Work until @member has @more samples than now, or for a second. */
+static bool samples_again(struct group *g, int member, int more)
+{
+	__u64 end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 1000 * MSEC;
+	int goal;
+
+	group_collect(g);
+	goal = samples_from(g, member) + more;
+	while (samples_from(g, member) < goal && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
+		work(10 * PERIOD);
+		group_collect(g);
+	}
+	return samples_from(g, member) >= goal;
+}
+
+/* A task's event claims the counter of a CPU's event, which is nearly always throttled. */
+TEST_F(restart, moved_while_throttled)
+{
+	struct group *g = &self->g, *other = &self->other;
+	struct sample total;
+
+	throttle_at_once(g, &self->old_rate);
+	g->pid = -1;
+	group_add(other, counting(other, REF_CYCLES_ONLY));
+	for (int i = 0; i < 5; i++) {
+		/* Leave the first general counter far from overflow. */
+		group_add(g, counting(g, BRANCHES));
+		group_run(g, PERIOD);
+		group_close(g);
+
+		group_add(g, sampling(g, REF_CYCLES, PERIOD));
+		group_start(g);
+		ASSERT_TRUE(samples_again(g, 0, 1));
+		group_start(other);
+		ASSERT_GT(TOO_MANY, group_read(g).count[0]);
+		ASSERT_TRUE(samples_again(g, 0, 3));
+		group_finish(other);
+		total = group_finish(g);
+		check_monotonic(g, &total);
+		group_close(g);
+	}
+}
+
+/* Where throttling stops a whole group, the leader's overflow stops its sibling. */
+static void run_throttled_pair(struct group *g, struct perf_event_attr leader,
+			       struct perf_event_attr sibling)
+{
+	struct sample total;
+	struct __test_metadata *_metadata = g->metadata;
+
+	group_add(g, leader);
+	group_add(g, sibling);
+	for (int i = 0; i < 3; i++) {
+		group_start(g);
+		ASSERT_TRUE(samples_again(g, 0, 4));
+		total = group_finish(g);
+		EXPECT_GT(TOO_MANY, total.count[0]);
+		EXPECT_GT(TOO_MANY, total.count[1]);
+	}
+	EXPECT_LT(0, samples_from(g, 1));
+	group_close(g);
+
+	/* The next owners of the counters overflow with a PMI, not with a record. */
+	leader = sampling(g, INSTRUCTIONS, PERIOD);
+	for (int i = 0; i < 3; i++)
+		group_add(g, i ? counting(g, INSTRUCTIONS) : leader);
+	group_start(g);
+	ASSERT_TRUE(samples_again(g, 0, 2));
+	total = group_finish(g);
+	check_monotonic(g, &total);
+}
+
+TEST_F(restart, two_precise_events_throttled)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = plain_precise(g, PERIOD);
+
+	throttle_at_once(g, &self->old_rate);
+	attr.wakeup_events = 1;
+	run_throttled_pair(g, attr, attr);
+}
+
+TEST_F(restart, precise_sibling_throttled)
+{
+	struct group *g = &self->g;
+
+	throttle_at_once(g, &self->old_rate);
+	run_throttled_pair(g, sampling(g, INSTRUCTIONS, 3 * PERIOD), plain_precise(g, PERIOD));
+}
+
+/* With skid, some rounds stop the event between a record and its PMI. */
+TEST_F(restart, stopped_ahead_of_the_pmi)
+{
+	struct group *g = &self->g, *other = &self->other;
+	struct perf_event_attr attr = plain_precise(other, 1000 * PERIOD);
+	__u64 last = 0, now;
+
+	/* This one makes the CPU interrupt for each record. */
+	attr.wakeup_events = 1;
+	group_add(other, attr);
+	group_start(other);
+
+	attr = plain_precise(g, PERIOD);
+	attr.exclude_kernel = 0;
+	group_add(g, attr);
+	for (int i = 0; i < 250; i++, last = now) {
+		now = group_run(g, 37 * i).count[0];
+		ASSERT_GT(TOO_MANY, now - last);
+	}
+}
+
+TEST_F(restart, read_with_records_of_another_event)
+{
+	struct group *g = &self->g, *other = &self->other;
+
+	group_add(g, plain_precise(g, 1000 * PERIOD));
+	group_add(other, plain_precise(other, PERIOD));
+	group_start(other);
+	group_start(g);
+	for (int i = 1; i <= 5; i++) {
+		work(10 * PERIOD);
+		ASSERT_LE(i * 10 * PERIOD, group_read(g).count[0]);
+	}
+}
+
+/* The second event wants the record layout that the CPU had before it went down. */
+TEST_F(restart, record_layout_after_hotplug)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = plain_precise(g, PERIOD);
+	int inside = 0;
+
+	self->pmu.cpu = 1;
+	if (pin_to_cpu(0, 1) || read_number(CPU1_ONLINE) != 1)
+		SKIP(return, "CPU 1 cannot go offline");
+
+	attr.precise_ip = 1;
+	group_add(g, attr);
+	group_run(g, PERIOD);
+	group_close(g);
+
+	ASSERT_EQ(0, pin_to_cpu(0, 0));
+	self->offline = true;
+	ASSERT_EQ(0, write_file(CPU1_ONLINE, "0"));
+	ASSERT_EQ(0, write_file(CPU1_ONLINE, "1"));
+	ASSERT_EQ(0, pin_to_cpu(0, 1));
+
+	group_add(g, attr);
+	group_run(g, 50 * PERIOD + PERIOD / 2);
+	/* The IP is that of the next instruction only if the record has the registers. */
+	for (int i = 0; i < g->samples; i++)
+		inside += in_work(g->sample[i].ip) &&
+			  !(g->sample[i].misc & PERF_RECORD_MISC_EXACT_IP);
+	EXPECT_EQ(50, inside);
+}
+
+/* Another event uses the slots counter between two turns of a topdown group. */
+TEST_F(restart, slots_saved_as_zero)
+{
+	struct group *g = &self->g, *other = &self->other;
+	struct perf_event_attr attr = counting(g, SLOTS);
+
+	if (access(PMU_FOLDER "cpu/events/topdown-retiring", F_OK) &&
+	    access(PMU_FOLDER "cpu_core/events/topdown-retiring", F_OK))
+		SKIP(return, "no topdown metrics");
+
+	/* A group that counts nowhere saves zero each time. */
+	attr.exclude_user = 1;
+	group_add(g, attr);
+	attr.config = METRIC(0);
+	group_add(g, attr);
+	group_add(other, counting(other, SLOTS));
+
+	EXPECT_EQ(0, group_run(g, PERIOD).count[0]);
+	EXPECT_LT(0, group_run(other, PERIOD).count[0]);
+	EXPECT_EQ(0, group_run(g, PERIOD).count[0]);
+}
+
+TEST_HARNESS_MAIN

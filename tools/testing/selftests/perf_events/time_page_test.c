@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The times in the mapped page, where time_matrix_test does not look. */
+#include "hardware.h"
+#include "user_page.h"
+
+#define TIMEOUT		120
+
+FIXTURE(page) {
+	int cpu;
+	struct peer peer;
+	struct perf_event_attr attr;
+};
+
+FIXTURE_VARIANT(page) {
+	bool hardware;
+};
+
+FIXTURE_VARIANT_ADD(page, software) { .hardware = false };
+FIXTURE_VARIANT_ADD(page, hardware) { .hardware = true };
+
+FIXTURE_SETUP(page)
+{
+	int fd;
+
+	self->cpu = allowed_cpu(0);
+	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
+	if (variant->hardware)
+		self->attr = hardware_attr(self->cpu);
+	else
+		self->attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+
+	fd = perf_open(&self->attr, 0, -1, -1, 0);
+	if (fd < 0)
+		SKIP(return, "cannot open the event: %s", strerror(errno));
+	close(fd);
+	ASSERT_EQ(0, peer_start(&self->peer));
+}
+
+FIXTURE_TEARDOWN(page)
+{
+	peer_stop(&self->peer);
+}
+
+/* For an event whose times stand still, the page has what read(2) has. */
+static void expect_exact(struct __test_metadata *_metadata, int fd,
+			 struct perf_event_mmap_page *page, __u64 at_least)
+{
+	struct reading before, written, after;
+
+	ASSERT_EQ(0, read_event(fd, &before));
+	written = read_page(page).written;
+	ASSERT_EQ(0, read_event(fd, &after));
+
+	expect_between(_metadata, "page", &before, &written, &after);
+	EXPECT_GE(written.enabled, at_least - at_least / 512);
+	EXPECT_GE(written.count, before.count);
+	EXPECT_LE(written.count, after.count);
+}
+
+TEST_F_TIMEOUT(page, disabled_while_counting, TIMEOUT)
+{
+	int fd = perf_open(&self->attr, 0, -1, -1, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	__u64 worked;
+
+	ASSERT_NE(NULL, page);
+	worked = work(STRETCH);
+	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
+	expect_exact(_metadata, fd, page, worked);
+
+	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_RESET, 0));
+	expect_exact(_metadata, fd, page, worked);
+}
+
+TEST_F_TIMEOUT(page, sibling_of_disabled_leader, TIMEOUT)
+{
+	int leader = perf_open(&self->attr, 0, -1, -1, 0);
+	int fd = perf_open(&self->attr, 0, -1, leader, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	__u64 worked;
+
+	ASSERT_LE(0, leader);
+	ASSERT_NE(NULL, page);
+	worked = work(STRETCH);
+	ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
+	expect_exact(_metadata, fd, page, worked);
+}
+
+TEST_F_TIMEOUT(page, task_asleep, TIMEOUT)
+{
+	int fd = perf_open(&self->attr, self->peer.pid, -1, -1, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+
+	ASSERT_NE(NULL, page);
+	expect_exact(_metadata, fd, page, peer_work(&self->peer, STRETCH));
+}
+
+TEST_F_TIMEOUT(page, task_exited, TIMEOUT)
+{
+	int fd = perf_open(&self->attr, self->peer.pid, -1, -1, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	__u64 worked;
+
+	ASSERT_NE(NULL, page);
+	worked = peer_work(&self->peer, STRETCH);
+	peer_stop(&self->peer);
+	expect_exact(_metadata, fd, page, worked);
+}
+
+/* A task that reads its own hardware counter, and sleeps now and then */
+FIXTURE(self_monitoring) {
+	int cpu, other_cpu;
+	struct rivals rivals;
+	struct perf_event_attr attr;
+};
+
+FIXTURE_SETUP(self_monitoring)
+{
+	self->cpu = allowed_cpu(0);
+	self->other_cpu = allowed_cpu(1);
+	self->attr = hardware_attr(self->cpu);
+	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
+	if (!have_hardware(self->cpu))
+		SKIP(return, "cannot count a CPU's cycles: %s", strerror(errno));
+}
+
+FIXTURE_TEARDOWN(self_monitoring)
+{
+	rivals_close(&self->rivals);
+}
+
+static void expect_sleeps_left_out(struct __test_metadata *_metadata, int fd)
+{
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	struct reading before, after;
+	struct page_reading r;
+
+	ASSERT_NE(NULL, page);
+	if (!read_page(page).has_age)
+		SKIP(return, "cannot extrapolate without cap_user_time");
+
+	for (int i = 0; i < 3; i++) {
+		usleep(5000);
+		work(MSEC);
+		ASSERT_EQ(0, read_event(fd, &before));
+		r = read_page(page);
+		ASSERT_EQ(0, read_event(fd, &after));
+		expect_extrapolates(_metadata, &before, &r, &after);
+	}
+}
+
+TEST_F_TIMEOUT(self_monitoring, counting, TIMEOUT)
+{
+	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, -1, -1, 0));
+}
+
+TEST_F_TIMEOUT(self_monitoring, sibling_of_group_that_never_fits, TIMEOUT)
+{
+	int leader;
+
+	ASSERT_EQ(0, pmu_fill(&self->rivals, self->cpu));
+	leader = perf_open(&self->attr, 0, -1, -1, 0);
+	ASSERT_LE(0, leader);
+	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, -1, leader, 0));
+}
+
+TEST_F_TIMEOUT(self_monitoring, bound_to_another_cpu, TIMEOUT)
+{
+	if (self->other_cpu < 0)
+		SKIP(return, "needs two CPUs");
+	self->attr = hardware_attr(self->other_cpu);
+	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, self->other_cpu, -1, 0));
+}
+
+/* The event names no CPU, but its PMU is that of other cores. */
+TEST(on_another_kind_of_core)
+{
+	int cpu = allowed_cpu(0), other;
+	struct perf_event_attr attr;
+
+	for (int n = 1; (other = allowed_cpu(n)) >= 0; n++) {
+		if (core_pmu_type(other) != core_pmu_type(cpu))
+			break;
+	}
+	if (other < 0 || !have_hardware(other))
+		SKIP(return, "needs two kinds of core, with PMUs");
+
+	attr = hardware_attr(other);
+	ASSERT_EQ(0, pin_to_cpu(0, cpu));
+	expect_sleeps_left_out(_metadata, perf_open(&attr, 0, -1, -1, 0));
+}
+
+TEST_HARNESS_MAIN
