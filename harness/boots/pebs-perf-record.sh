@@ -1,0 +1,41 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# perf record on gzip: every sibling delta is exact, at 2 interrupts in 1,000 samples or fewer.
+
+set -e
+period=10007
+
+interrupts() {
+	awk '$1 == "PMI:" { for (i = 2; i <= NF; i++) n += $i; print n }' /proc/interrupts
+}
+
+check_on_cpu() {
+	head -c 250000 /bin/busybox > /tmp/pebs-input
+	before=$(interrupts)
+	taskset -c "$1" perf record -q -N -B -o /tmp/pebs.data -c $period \
+		-e '{instructions:upp,instructions:u,cycles:u}:S' gzip -f /tmp/pebs-input
+	taken=$(($(interrupts) - before))
+
+	# The emulated CPU takes two cycles an instruction. The driver stretches a period
+	# by one if a task switch leaves it just one to go.
+	perf script -i /tmp/pebs.data -F period,event | awk -v period=$period -v taken="$taken" '
+		/instructions.*pp/ {
+			own = $1
+			samples++
+			stretched += own == period + 1
+			wrong += own != period && own != period + 1
+			next
+		}
+		/instructions/	{ siblings++; wrong += $1 != own }
+		/cycles/	{ siblings++; wrong += $1 != 2 * own }
+		END {
+			print samples " samples, " wrong " wrong deltas, " taken " interrupts"
+			exit !(samples >= 2000 && siblings == 2 * samples && !wrong &&
+			       stretched <= 3 && taken * 1000 <= samples * 2)
+		}'
+}
+
+check_on_cpu 0
+if [ -e /sys/devices/cpu_atom ]; then
+	check_on_cpu "$(grep -o '^[0-9]*' /sys/devices/cpu_atom/cpus)"
+fi
