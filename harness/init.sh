@@ -21,8 +21,13 @@ ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 
-# Cgroup events give ENOENT until this file has been written once.
-echo -perf_event > /sys/fs/cgroup/cgroup.subtree_control 2> /dev/null
+# Cgroup events give ENOENT until cgroup2's set of controllers has changed once. This kernel has
+# no other controller, so lend perf_event to cgroup v1 and wait for it to come back.
+mount -t cgroup -o perf_event v1 /root && umount /root
+until grep -q '^perf_event.0' /proc/cgroups; do
+	usleep 10000
+done
+
 # Emulated interrupt handlers are slow, and the kernel would throttle sampling for it.
 echo 0 > /proc/sys/kernel/perf_cpu_time_max_percent
 
@@ -34,9 +39,9 @@ if [ -e /command ]; then
 	stty -F "$output" raw -echo 115200
 	cat /run/output > "$output" &
 	copier=$!
-	setsid -c sh -c 'exec sh /command < /dev/null > /run/output 2>&1' < "$output"
+	setsid sh /command < /dev/null > /run/output 2>&1
 	status=$?
-	# Whatever the command left running would hold the pipe open.
+	# Whatever the command left running would hold the pipe open. This spares our own session.
 	killall5 -9
 	wait $copier
 else
