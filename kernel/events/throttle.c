@@ -16,6 +16,19 @@ static bool is_clock_event(struct perf_event *event)
 	return event->pmu == &perf_cpu_clock || event->pmu == &perf_task_clock;
 }
 
+/*
+ * Only the drivers of sampling core PMUs expect a stop from an overflow, and a
+ * pmu::del after it. The counters of any other run on.
+ */
+static bool perf_event_can_stop(struct perf_event *event)
+{
+	struct pmu *pmu = event->pmu;
+
+	return pmu->task_ctx_nr == perf_hw_context &&
+	       !(pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT) &&
+	       !(event->hw.state & PERF_HES_STOPPED);
+}
+
 /* After this @member does not count, or its driver is about to stop it. */
 static void perf_event_hold(struct perf_event *member, bool overflowed)
 {
@@ -26,13 +39,13 @@ static void perf_event_hold(struct perf_event *member, bool overflowed)
 
 	if (is_clock_event(member)) {
 		member->pmu->read(member);
-	} else if (!is_software_event(member) && !overflowed &&
-		   !(member->hw.state & PERF_HES_STOPPED)) {
+	} else if (!overflowed && perf_event_can_stop(member)) {
 		/*
-		 * No PERF_EF_UPDATE: the counter keeps its value for the next
-		 * read, and the driver may yet have older values to report.
+		 * Some drivers reprogram a counter at any start, so bring the
+		 * count up to date. Not on x86, where the counter keeps its
+		 * value and PEBS may yet have older ones to report.
 		 */
-		member->pmu->stop(member, 0);
+		member->pmu->stop(member, IS_ENABLED(CONFIG_X86) ? 0 : PERF_EF_UPDATE);
 		held = PERF_HELD_STOPPED;
 	}
 

@@ -46,8 +46,8 @@ static void perf_group_gate_attach(struct perf_event *event)
 	if (counts_while_waiting(event) || counts_while_waiting(leader))
 		event->ctx->has_gated_group = true;
 
-	/* That the group fitted without @event no longer says anything. */
-	if (!is_software_event(event))
+	/* That the group fitted without a new member no longer says anything. */
+	if (!is_software_event(event) && !event->parent)
 		leader->left_at = 0;
 }
 
@@ -214,7 +214,8 @@ struct tp_hit {
  * The stacks and registers at hand are those of the current task, which the
  * event's owner may have no right to. Record them as absent.
  */
-static void perf_sample_omit_current(struct perf_sample_data *data, struct perf_event *event)
+static void perf_sample_omit_current(struct perf_sample_data *data, struct perf_event *event,
+				     struct pt_regs *regs)
 {
 	const u64 omitted = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR;
 	const struct perf_regs none = { .abi = PERF_SAMPLE_REGS_ABI_NONE };
@@ -227,6 +228,10 @@ static void perf_sample_omit_current(struct perf_sample_data *data, struct perf_
 	/* Each of the three still takes a word, to say that it is empty. */
 	data->dyn_size += hweight64(event->attr.sample_type & omitted) * sizeof(u64);
 	data->sample_flags |= omitted;
+
+	/* The tracepoint's, and not that of a guest which the current task runs */
+	data->ip = instruction_pointer(regs);
+	data->sample_flags |= PERF_SAMPLE_IP;
 }
 
 /*
@@ -250,7 +255,7 @@ static void perf_tp_sample_waiting(struct perf_event *event, struct tp_hit *hit)
 
 	perf_sample_data_init(&data, 0, 0);
 	perf_sample_save_raw_data(&data, event, hit->raw);
-	perf_sample_omit_current(&data, event);
+	perf_sample_omit_current(&data, event, hit->regs);
 	perf_swevent_sample(event, hit->count, &data, hit->regs);
 
 	__this_cpu_write(perf_waiting_event, NULL);

@@ -56,7 +56,6 @@ static int take_counter(u64 *set)
 	return idx;
 }
 
-/* In one instruction, since a PMI may stop other members at any point. */
 static void assign_counter(u64 *set, int idx, bool value)
 {
 	__assign_bit(idx, (unsigned long *)set, value);
@@ -192,6 +191,15 @@ static bool overflow_is_watched(struct perf_event *event)
 	       event->attr.aux_pause || event->attr.aux_resume;
 }
 
+/* Whether PERF_SAMPLE_READ leaves @event fit for large PEBS, as far as its attr tells. */
+bool intel_pebs_snapshot_can_batch(struct perf_event *event)
+{
+	const u64 times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+	return intel_pebs_snapshot_enabled(event->pmu) && !event->attr.aux_output &&
+	       !(event->attr.read_format & times) && !overflow_is_watched(event);
+}
+
 /* Whether a sample of @event must be taken at once, as it is without snapshots. */
 static bool needs_prompt_pmi(struct perf_event *event)
 {
@@ -203,14 +211,7 @@ static bool needs_prompt_pmi(struct perf_event *event)
 	if (overflow_is_watched(event))
 		return true;
 
-	/* A record has no times, no other PMU's counts, and no metrics. */
-	if (event->attr.read_format &
-	    (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING))
-		return true;
-
-	if (!(event->attr.read_format & PERF_FORMAT_GROUP))
-		return false;
-
+	/* A record has no other PMU's counts, and no metrics. */
 	if (!is_x86_event(leader) || is_topdown_count(leader))
 		return true;
 
@@ -228,12 +229,16 @@ static void stop_batching(struct cpu_hw_events *cpuc, int idx)
 	cpuc->ds->pebs_interrupt_threshold = cpuc->ds->pebs_buffer_base + cpuc->pebs_record_size;
 }
 
-/*
- * Write @event's sample for @record. Returns true if the caller has yet to
- * account for the interrupt, which it does once for all of an event's records.
- */
-static bool output_sample(struct cpu_hw_events *cpuc, struct perf_event *event, void *record,
-			  struct pt_regs *iregs, struct perf_sample_data *data)
+enum sample_outcome {
+	SAMPLE_DONE,
+	SAMPLE_UNACCOUNTED,	/* its interrupt counts once, after the last record */
+	SAMPLE_WAS_LAST,	/* the event is throttled, or has reached its limit */
+};
+
+/* Write @event's sample for @record. */
+static enum sample_outcome
+output_sample(struct cpu_hw_events *cpuc, struct perf_event *event, void *record,
+	      struct pt_regs *iregs, struct perf_sample_data *data)
 {
 	static struct pt_regs no_regs;
 	bool watched = overflow_is_watched(event);
@@ -247,12 +252,14 @@ static bool output_sample(struct cpu_hw_events *cpuc, struct perf_event *event, 
 
 	if (!iregs || !watched) {
 		perf_event_output(event, data, &regs.regs);
-		return iregs;
+		return iregs ? SAMPLE_UNACCOUNTED : SAMPLE_DONE;
 	}
 
-	if (!(event->hw.state & PERF_HES_STOPPED) && perf_event_overflow(event, data, &regs.regs))
-		x86_pmu_stop(event, 0);
-	return false;
+	if (!perf_event_overflow(event, data, &regs.regs))
+		return SAMPLE_DONE;
+
+	x86_pmu_stop(event, 0);
+	return SAMPLE_WAS_LAST;
 }
 
 /* Advance every member to the moment of @record. */
@@ -294,7 +301,7 @@ static void apply_records(struct cpu_hw_events *cpuc, struct pt_regs *iregs,
 	void *top = (void *)(unsigned long)cpuc->ds->pebs_index;
 	struct pebs_snapshot *snap = &cpuc->snapshot;
 	u64 precise = snap->draining & cpuc->pebs_enabled;
-	u64 unaccounted = 0;
+	u64 unaccounted = 0, silent = 0;
 
 	for (; at < top; at += cpuc->pebs_record_size) {
 		struct pebs_basic *record = at;
@@ -304,11 +311,18 @@ static void apply_records(struct cpu_hw_events *cpuc, struct pt_regs *iregs,
 
 		while (triggers) {
 			int idx = take_counter(&triggers);
+			enum sample_outcome outcome;
 
 			/* The record has the counter as it was before its reload. */
 			set_position(snap->event[idx], reload_value(cpuc, idx));
-			if (output_sample(cpuc, snap->event[idx], record, iregs, data))
+			if (silent & BIT_ULL(idx))
+				continue;
+
+			outcome = output_sample(cpuc, snap->event[idx], record, iregs, data);
+			if (outcome == SAMPLE_UNACCOUNTED)
 				unaccounted |= BIT_ULL(idx);
+			else if (outcome == SAMPLE_WAS_LAST)
+				silent |= BIT_ULL(idx);
 		}
 	}
 
@@ -342,8 +356,7 @@ static void drain(struct cpu_hw_events *cpuc, u64 refresh, struct pt_regs *iregs
 	if (snap->draining)
 		return;
 
-	WRITE_ONCE(snap->draining, snap->members);
-	barrier();
+	snap->draining = snap->members;
 
 	if (!buffer_is_empty(cpuc)) {
 		apply_records(cpuc, iregs, data);
@@ -354,8 +367,7 @@ static void drain(struct cpu_hw_events *cpuc, u64 refresh, struct pt_regs *iregs
 	/* This takes the other events' samples, and rewinds the buffer. */
 	intel_pmu_drain_pebs_icl(iregs, data);
 
-	barrier();
-	WRITE_ONCE(snap->draining, 0);
+	snap->draining = 0;
 }
 
 /* x86_pmu::drain_pebs() for adaptive PEBS. */
@@ -372,15 +384,37 @@ void intel_pebs_snapshot_drain(struct pt_regs *iregs, struct perf_sample_data *d
 
 /*
  * A PMI that was on its way when the PMU was disabled can arrive in the middle
- * of a drain, when it can neither read a member nor wait. The handler leaves
- * the status as it is, and this gives the PMI a little more skid.
+ * of a drain, when it can neither read a member nor wait, or of a member's stop,
+ * when it must not throttle it. Returns true if this NMI is such a PMI. It then
+ * keeps its status bits, and gets a little more skid.
  */
-void intel_pebs_snapshot_resend_pmi(void)
+bool intel_pebs_snapshot_postpone_pmi(struct cpu_hw_events *cpuc)
 {
 	u64 status;
 
-	__this_cpu_write(cpu_hw_events.snapshot.pmi_postponed, false);
+	if (cpuc->enabled)
+		return false;
 
+	rdmsrl(MSR_CORE_PERF_GLOBAL_STATUS, status);
+	if (!status)
+		return false;
+
+	cpuc->snapshot.pmi_postponed = true;
+	apic_write(APIC_LVTPC, APIC_DM_NMI);
+	return true;
+}
+
+/* The PMU is being enabled, so a PMI is safe again. */
+void intel_pebs_snapshot_resend_pmi(struct cpu_hw_events *cpuc)
+{
+	struct pebs_snapshot *snap = &cpuc->snapshot;
+	u64 status;
+
+	snap->in_use = snap->members;
+	if (!snap->pmi_postponed)
+		return;
+
+	snap->pmi_postponed = false;
 	rdmsrl(MSR_CORE_PERF_GLOBAL_STATUS, status);
 #ifdef CONFIG_X86_LOCAL_APIC
 	if (status)
@@ -418,6 +452,10 @@ static u64 group_cfg(struct cpu_hw_events *cpuc, struct perf_event *event)
 		cfg |= select_counter(cpuc->assign[i]);
 		if (other->attr.precise_ip && (other->attr.sample_type & PERF_SAMPLE_READ))
 			wanted = true;
+
+		/* Members outlast their sampler, and a group is never split. */
+		if (is_pebs_snapshot_member(cpuc, other))
+			wanted = true;
 	}
 	return wanted ? cfg | PEBS_DATACFG_COUNTERS : 0;
 }
@@ -442,6 +480,8 @@ void intel_pebs_snapshot_start(struct perf_event *event)
 		return;
 
 	enabled = __intel_pmu_quiesce();
+	WRITE_ONCE(snap->in_use, true);
+	barrier();
 
 	/* Older records have what the counter's last owner left in it. */
 	if (!buffer_is_empty(cpuc))
@@ -454,14 +494,9 @@ void intel_pebs_snapshot_start(struct perf_event *event)
 
 	snap->event[idx] = event;
 	assign_counter(&snap->topdown, idx, is_topdown_count(event));
-	barrier();
 	assign_counter(&snap->members, idx, true);
-	barrier();
 
-	/* A late PMI may have throttled the group before there was a member to remove. */
-	if (event->hw.state & PERF_HES_STOPPED)
-		assign_counter(&snap->members, idx, false);
-	else if (needs_prompt_pmi(event))
+	if (needs_prompt_pmi(event))
 		stop_batching(cpuc, idx);
 
 	__intel_pmu_resume(enabled);
@@ -485,6 +520,8 @@ void intel_pebs_snapshot_stop(struct perf_event *event)
 	if (snap->prompt & BIT_ULL(idx)) {
 		assign_counter(&snap->prompt, idx, false);
 		cpuc->pebs_data_cfg |= PEBS_UPDATE_DS_SW;
+		if (!snap->draining)
+			intel_pmu_pebs_update_cfg(cpuc);
 	}
 }
 

@@ -41,11 +41,13 @@ static inline bool is_pebs_snapshot_member(struct cpu_hw_events *cpuc, struct pe
 }
 
 bool intel_pebs_snapshot_enabled(struct pmu *pmu);
+bool intel_pebs_snapshot_can_batch(struct perf_event *event);
 void intel_pebs_snapshot_start(struct perf_event *event);
 void intel_pebs_snapshot_stop(struct perf_event *event);
 void intel_pebs_snapshot_read(struct perf_event *event);
 void intel_pebs_snapshot_drain(struct pt_regs *iregs, struct perf_sample_data *data);
-void intel_pebs_snapshot_resend_pmi(void);
+bool intel_pebs_snapshot_postpone_pmi(struct cpu_hw_events *cpuc);
+void intel_pebs_snapshot_resend_pmi(struct cpu_hw_events *cpuc);
 
 /* ds.c */
 void intel_pmu_pebs_update_cfg(struct cpu_hw_events *cpuc);

@@ -26,7 +26,7 @@ perf stat -e ${event} true > /dev/null 2>&1 || skip "cannot count ${event}"
 perf stat -vv -C 0 -e cs true 2>&1 | grep -q "dormant  *1" ||
 	skip "the kernel has no dormant events"
 
-dir=$(mktemp -d /tmp/__perf_test.dormant.XXXXX)
+dir=$(mktemp -d /tmp/__perf_test.dormant.XXXXXX)
 trap 'echo 1 > "${online}"; rm -rf "${dir}"' EXIT
 trap 'exit 1' TERM INT
 
@@ -59,7 +59,7 @@ expect 21 "opened on an offline CPU"
 run_stat 0 -C "${cpu}" -e ${event} true || fail "offline throughout"
 expect "<not counted>" "offline throughout"
 
-run_stat 1 -a -e "{cs,${event}}" --filter "${filter}" sh "${dir}/cycles" || fail "-a"
+run_stat 1 -a -e "{${event},${event}}" --filter "${filter}" sh "${dir}/cycles" || fail "-a"
 expect 21 "a group, with -a"
 
 run_stat 1 --no-dormant -a -e ${event} --filter "${filter}" sh "${dir}/cycles" ||

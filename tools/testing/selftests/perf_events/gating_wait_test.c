@@ -400,6 +400,27 @@ TEST_F(waiting, switch_that_is_optimised_away)
 	}
 }
 
+TEST_F(waiting, new_task_starts_with_its_group_on)
+{
+	struct perf_event_attr cycles = hardware_attr(HOME), attr = waking_attr(0);
+	int leader, fd;
+
+	if (!have_hardware(HOME))
+		SKIP(return, "no hardware PMU");
+
+	cycles.inherit = 1;
+	leader = perf_open(&cycles, 0, HOME, -1, 0);
+	ASSERT_LE(0, perf_open(&cycles, 0, HOME, leader, 0));
+	attr.config = tracepoint_id("sched/sched_wakeup_new");
+	attr.inherit = 1;
+	fd = perf_open(&attr, 0, HOME, leader, 0);
+
+	if (!fork())
+		_exit(0);
+	/* Once for the parent, which does it, and once for the child */
+	EXPECT_EQ(2, read_count(fd));
+}
+
 /* The sleeper is moved to HOME as it wakes, and has to wait there for the test. */
 TEST_F(waiting, migration_counts_when_it_happens)
 {

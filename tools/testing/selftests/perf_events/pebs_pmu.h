@@ -18,6 +18,7 @@
 #define REF_CYCLES	0x013c	/* on fixed counter 2, or a general one */
 #define REF_CYCLES_ONLY	0x0300	/* on fixed counter 2 alone */
 #define SLOTS		0x0400
+#define SLOTS_GENERAL	0x01a4
 #define METRIC(n)	(0x8000 + 0x100 * (n))
 
 /* CPUID leaves of the emulated PMU */
@@ -93,6 +94,26 @@ static inline long pmi_count(void)
 	if (file)
 		fclose(file);
 	return total;
+}
+
+/* The count of the caller's running event, by RDPMC; 0 if it cannot be read so. */
+static inline __u64 user_count(struct perf_event_mmap_page *page)
+{
+	__u64 count = 0;
+#ifdef __x86_64__
+	int shift = 64 - page->pmc_width;
+	__u32 lock, index;
+
+	do {
+		lock = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
+		index = page->index;
+		if (!page->cap_user_rdpmc || !index)
+			return 0;
+		count = page->offset + ((__s64)(__builtin_ia32_rdpmc(index - 1) << shift) >> shift);
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	} while (__atomic_load_n(&page->lock, __ATOMIC_RELAXED) != lock);
+#endif
+	return count;
 }
 
 #define WORK_ROUND	8	/* instructions, of which one is a branch */

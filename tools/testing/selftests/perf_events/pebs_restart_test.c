@@ -6,6 +6,8 @@
  * Run as root. One test takes a CPU offline for a moment.
  */
 #define _GNU_SOURCE
+#include <sys/timerfd.h>
+
 #include "pebs_group.h"
 
 #define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
@@ -169,35 +171,55 @@ TEST_F(restart, read_with_records_of_another_event)
 	}
 }
 
-/* The second event wants the record layout that the CPU had before it went down. */
-TEST_F(restart, record_layout_after_hotplug)
+/* Sample with a record that has the registers, and check that it does have them. */
+static void check_record_layout(struct group *g)
 {
-	struct group *g = &self->g;
+	struct __test_metadata *_metadata = g->metadata;
 	struct perf_event_attr attr = plain_precise(g, PERIOD);
 	int inside = 0;
 
-	self->pmu.cpu = 1;
-	if (pin_to_cpu(0, 1) || read_number(CPU1_ONLINE) != 1)
-		SKIP(return, "CPU 1 cannot go offline");
-
+	ASSERT_EQ(0, pin_to_cpu(0, g->pmu->cpu));
 	attr.precise_ip = 1;
 	group_add(g, attr);
-	group_run(g, PERIOD);
-	group_close(g);
-
-	ASSERT_EQ(0, pin_to_cpu(0, 0));
-	self->offline = true;
-	ASSERT_EQ(0, write_file(CPU1_ONLINE, "0"));
-	ASSERT_EQ(0, write_file(CPU1_ONLINE, "1"));
-	ASSERT_EQ(0, pin_to_cpu(0, 1));
-
-	group_add(g, attr);
 	group_run(g, 50 * PERIOD + PERIOD / 2);
-	/* The IP is that of the next instruction only if the record has the registers. */
+
+	/* Only the registers give the IP of the next instruction. */
 	for (int i = 0; i < g->samples; i++)
 		inside += in_work(g->sample[i].ip) &&
 			  !(g->sample[i].misc & PERF_RECORD_MISC_EXACT_IP);
 	EXPECT_EQ(50, inside);
+	group_close(g);
+}
+
+TEST_F(restart, record_layout_after_hotplug)
+{
+	if (read_number(CPU1_ONLINE) != 1)
+		SKIP(return, "CPU 1 cannot go offline");
+
+	self->pmu.cpu = 1;
+	check_record_layout(&self->g);
+	ASSERT_EQ(0, pin_to_cpu(0, 0));
+	self->offline = true;
+	ASSERT_EQ(0, write_file(CPU1_ONLINE, "0"));
+	ASSERT_EQ(0, write_file(CPU1_ONLINE, "1"));
+	check_record_layout(&self->g);
+}
+
+/* The boot CPU comes back by a path of its own. */
+TEST_F(restart, record_layout_after_suspend)
+{
+	/* Late enough that even a very slow guest is asleep by then. */
+	const struct itimerspec wake = { .it_value.tv_sec = 10 };
+
+	if (!self->pmu.emulated)
+		SKIP(return, "suspends the machine, so runs only on an emulated one");
+
+	self->pmu.cpu = 0;
+	check_record_layout(&self->g);
+	ASSERT_EQ(0, write_file("/sys/power/mem_sleep", "deep"));
+	ASSERT_EQ(0, timerfd_settime(timerfd_create(CLOCK_BOOTTIME_ALARM, 0), 0, &wake, NULL));
+	ASSERT_EQ(0, write_file("/sys/power/state", "mem"));
+	check_record_layout(&self->g);
 }
 
 /* Another event uses the slots counter between two turns of a topdown group. */

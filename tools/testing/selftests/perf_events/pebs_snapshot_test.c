@@ -289,6 +289,34 @@ TEST_F(snapshot, sibling_closed)
 	EXPECT_FALSE(total.present & 1 << CLOCK);
 }
 
+TEST_F(snapshot, leader_closed)
+{
+	struct group *g = &self->g;
+	struct sample total;
+	int sampler;
+
+	group_add(g, counting(g, INSTRUCTIONS));
+	sampler = group_add(g, precise(g, INSTRUCTIONS, PERIOD));
+	/* The ring would keep the leader open, so let the sampler have one. */
+	group_ioctl(g, sampler, PERF_EVENT_IOC_SET_OUTPUT, -1);
+	ring_unmap(g->ring);
+	g->ring = ring_map(g->fd[sampler], RING_PAGES);
+	ASSERT_NE(NULL, g->ring);
+
+	group_start(g);
+	work(20 * PERIOD + PERIOD / 2);
+	close(g->fd[0]);
+	work(20 * PERIOD);
+	g->fd[0] = g->fd[sampler];
+	total = group_finish(g);
+
+	EXPECT_EQ(40, g->samples);
+	check_monotonic(g, &total);
+	check_period(g, sampler, PERIOD, total.count[sampler]);
+	check_ratio(g, sampler, 0, 1);
+	EXPECT_TRUE(g->sample[19].present & 1);
+}
+
 TEST_F(snapshot, sibling_disabled)
 {
 	struct group *g = &self->g;
@@ -422,6 +450,29 @@ TEST_F(snapshot, read_of_one_sibling)
 	total = group_finish(g);
 	check_usual(g, &total);
 	check_ratio(g, SAMPLER, alone, 1);
+}
+
+/* Drains move a sibling's count and its last counter value together. */
+TEST_F(snapshot, rdpmc_of_a_sibling)
+{
+	struct perf_event_mmap_page *page;
+	struct group *g = &self->g;
+	struct sample total;
+
+	add_usual(g, precise(g, INSTRUCTIONS, PERIOD));
+	page = ring_map(g->fd[TWIN], 0);
+	ASSERT_NE(NULL, page);
+	group_start(g);
+	for (int i = 0; i < 10; i++) {
+		__u64 before = group_read(g).count[TWIN], now;
+
+		work(PERIOD * 5 / 2);
+		now = user_count(page);
+		ASSERT_LE(before + PERIOD * 5 / 2, now);
+		ASSERT_LT(now, group_read(g).count[TWIN]);
+	}
+	total = group_finish(g);
+	check_usual(g, &total);
 }
 
 static void run_two_samplers(struct group *g, long second_period)
@@ -584,7 +635,7 @@ TEST_F(snapshot, topdown)
 TEST_F(snapshot, slots_leader)
 {
 	struct group *g = &self->g;
-	int slots = group_add(g, counting(g, variant->small ? 0x01a4 : SLOTS));
+	int slots = group_add(g, counting(g, variant->small ? SLOTS_GENERAL : SLOTS));
 	int sampler = group_add(g, precise(g, INSTRUCTIONS, PERIOD));
 	struct sample total = run_batched(g);
 
@@ -642,6 +693,41 @@ TEST_F(snapshot, throttled_by_drain)
 	group_add(g, sampling(g, INSTRUCTIONS, 3 * PERIOD + 1000));
 	total = run_throttled(g, &self->other, &self->old_rate);
 	check_period(g, SAMPLER, PERIOD, total.count[SAMPLER]);
+}
+
+/* Where throttling stops a whole group, it stops slots and metrics one by one. */
+TEST_F(snapshot, throttled_with_topdown)
+{
+	struct group *g = &self->g;
+	int metrics = variant->small ? 0 : 4, sampler;
+	struct sample total;
+	__u64 sum = 0;
+
+	group_add(g, counting(g, variant->small ? SLOTS_GENERAL : SLOTS));
+	for (int i = 0; i < metrics; i++)
+		group_add(g, counting(g, METRIC(i)));
+	sampler = group_add(g, precise(g, INSTRUCTIONS, PERIOD));
+	/* Like metrics, this brings a PMI for each record. */
+	if (!metrics)
+		group_add(g, software(g, PERF_COUNT_SW_PAGE_FAULTS));
+	throttle_at_once(g, &self->old_rate);
+
+	group_start(g);
+	while (!g->unthrottles || g->samples < 10) {
+		work(200 * PERIOD);
+		group_read(g);
+		usleep(1);
+		group_collect(g);
+	}
+	total = group_finish(g);
+
+	check_monotonic(g, &total);
+	check_period(g, sampler, PERIOD, total.count[sampler]);
+	EXPECT_LE(total.count[sampler] * self->pmu.slots_per_insn, total.count[0]);
+	for (int i = 1; i <= metrics; i++)
+		sum += total.count[i];
+	if (metrics)
+		EXPECT_GE(total.count[0] / 50, llabs((long long)(total.count[0] - sum)));
 }
 
 /* Both overflow at once, and the first may stop the second. */

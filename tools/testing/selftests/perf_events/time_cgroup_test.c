@@ -114,6 +114,8 @@ TEST_F_TIMEOUT(cgroup, member_with_task_event, TIMEOUT)
 
 TEST_F_TIMEOUT(cgroup, member_with_pinned_event, TIMEOUT)
 {
+	struct reading before, after;
+	__u64 worked;
 	int fd;
 
 	ASSERT_EQ(0, cgroup_enter(&self->cgroup, 0));
@@ -123,8 +125,14 @@ TEST_F_TIMEOUT(cgroup, member_with_pinned_event, TIMEOUT)
 	ASSERT_LE(0, perf_open(&self->faults, 0, -1, -1, 0));
 
 	self->faults.pinned = 1;
-	ASSERT_LE(0, perf_open(&self->faults, 0, -1, -1, 0));
-	bounds_include(&self->bounds, work(10 * STRETCH));
+	for (int i = 0; i < 5; i++) {
+		ASSERT_LE(0, perf_open(&self->faults, 0, -1, -1, 0));
+		ASSERT_EQ(0, read_event(fd, &before));
+		worked = work(MSEC);
+		ASSERT_EQ(0, read_event(fd, &after));
+		EXPECT_GE(after.enabled - before.enabled, worked - worked / 512);
+		bounds_include(&self->bounds, worked);
+	}
 	expect_times(_metadata, fd, &self->bounds);
 }
 

@@ -519,9 +519,9 @@ TEST_F_TIMEOUT(matrix, sample, TIMEOUT)
 	ASSERT_NE(NULL, self->single_ring);
 	ASSERT_NE(NULL, self->group_ring);
 
-	/* Only enabling a group brings it back at once. */
-	rivals_close(&self->rivals);
+	/* Closing the rivals alone would not bring the group back at once. */
 	disable(_metadata, self);
+	rivals_close(&self->rivals);
 	bounds_start(&self->running);
 	enable(_metadata, self);
 

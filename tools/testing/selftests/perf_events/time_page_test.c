@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The times in the mapped page, where time_matrix_test does not look. */
+#include <signal.h>
+
 #include "hardware.h"
 #include "user_page.h"
 
@@ -170,6 +172,97 @@ TEST_F_TIMEOUT(self_monitoring, bound_to_another_cpu, TIMEOUT)
 		SKIP(return, "needs two CPUs");
 	self->attr = hardware_attr(self->other_cpu);
 	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, self->other_cpu, -1, 0));
+}
+
+/* No scheduling of the sibling can write its page here. */
+TEST_F_TIMEOUT(self_monitoring, promoted_on_another_cpu, TIMEOUT)
+{
+	struct perf_event_mmap_page *page;
+	struct reading before, after;
+	struct page_reading r;
+	int leader, fd;
+
+	if (self->other_cpu < 0)
+		SKIP(return, "needs two CPUs");
+	self->attr = hardware_attr(self->other_cpu);
+	self->attr.disabled = 1;
+	leader = perf_open(&self->attr, 0, self->other_cpu, -1, 0);
+	ASSERT_LE(0, leader);
+	self->attr.disabled = 0;
+	fd = perf_open(&self->attr, 0, self->other_cpu, leader, 0);
+	page = ring_map(fd, 0);
+	ASSERT_NE(NULL, page);
+	if (!read_page(page).has_age)
+		SKIP(return, "cannot extrapolate without cap_user_time");
+
+	work(STRETCH);
+	close(leader);
+	ASSERT_EQ(0, read_event(fd, &before));
+	r = read_page(page);
+	ASSERT_EQ(0, read_event(fd, &after));
+	expect_extrapolates(_metadata, &before, &r, &after);
+}
+
+/*
+ * With inherit_stat a copy of the event holds the times of one task, whichever
+ * has it. The parent stops by way of idle and the child by way of the parent,
+ * so the two trade copies while the parent's has a stretch to account for.
+ */
+static void trade_copies(struct __test_metadata *_metadata, int cpu, int other)
+{
+	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_mmap_page *page;
+	__u64 each = 10 * STRETCH, one;
+	struct reading both;
+	int fd, done[2];
+	pid_t child;
+	char byte;
+
+	attr.exclude_kernel = 1;
+	attr.inherit = 1;
+	attr.inherit_stat = 1;
+	fd = perf_open(&attr, 0, other, -1, 0);
+	if (fd < 0)
+		SKIP(return, "cannot open the event: %s", strerror(errno));
+	page = ring_map(fd, 0);
+	ASSERT_NE(NULL, page);
+	ASSERT_EQ(0, pipe(done));
+
+	child = fork();
+	ASSERT_LE(0, child);
+	if (!child) {
+		usleep(100000);
+		work(each);
+		if (write(done[1], "", 1) == 1)
+			pause();
+		_exit(1);
+	}
+	usleep(10000);
+	work(each);
+	EXPECT_EQ(1, read(done[0], &byte, 1));
+
+	/* This has the page written, and leaves the times alone. */
+	EXPECT_EQ(0, ioctl(fd, PERF_EVENT_IOC_RESET, 0));
+	one = read_page(page).written.enabled;
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	ASSERT_EQ(0, read_event(fd, &both));
+	EXPECT_GE(one, each - each / 512);
+	EXPECT_GE(both.enabled - one, each - each / 512);
+	ring_unmap(page);
+	close(fd);
+}
+
+/* Any other task that runs in between prevents the trade, so offer several. */
+TEST(inherit_stat_keeps_tasks_apart)
+{
+	int cpu = allowed_cpu(0), other = allowed_cpu(1);
+
+	if (other < 0)
+		SKIP(return, "needs two CPUs");
+	ASSERT_EQ(0, pin_to_cpu(0, cpu));
+	for (int i = 0; i < 5 && !_metadata->exit_code; i++)
+		trade_copies(_metadata, cpu, other);
 }
 
 /* The event names no CPU, but its PMU is that of other cores. */
