@@ -11,9 +11,11 @@ echo $$ > /sys/fs/cgroup/busy/cgroup.procs
 while :; do :; done
 END
 taskset -c 1 sh busy &
+other=$!
 taskset -c 1 sh busy &
 watched=$!
 perf stat -o /dev/null -e page-faults -p $watched &
+trap 'kill $other $watched' EXIT
 
 echo "\$ perf stat -C 1 -e cpu-clock -G busy sleep 1"
 perf stat -x , -o times -C 1 -e cpu-clock -G busy sleep 1
