@@ -989,6 +989,42 @@ TEST_F(snapshot, refresh_limits_samples)
 	check_period(g, SAMPLER, PERIOD, total.count[SAMPLER]);
 }
 
+/* The batch ends there and then, and the next overflow is the first that counts. */
+TEST_F(snapshot, refresh_while_running)
+{
+	struct group *g = &self->g;
+	struct sample total;
+
+	add_usual(g, precise(g, INSTRUCTIONS, PERIOD));
+	group_start(g);
+	work(20 * PERIOD + PERIOD / 2);
+	group_ioctl(g, SAMPLER, PERF_EVENT_IOC_REFRESH, 5);
+	work(50 * PERIOD);
+	total = group_finish(g);
+
+	EXPECT_EQ(25, g->samples);
+	check_monotonic(g, &total);
+	check_period(g, SAMPLER, PERIOD, total.count[SAMPLER]);
+}
+
+TEST_F(snapshot, signals_asked_for_while_running)
+{
+	struct group *g = &self->g;
+	struct sample total;
+
+	add_usual(g, precise(g, INSTRUCTIONS, PERIOD));
+	ASSERT_NE(SIG_ERR, signal(SIGIO, count_signal));
+	ASSERT_EQ(0, fcntl(g->fd[SAMPLER], F_SETOWN, getpid()));
+	group_start(g);
+	work(20 * PERIOD + PERIOD / 2);
+	ASSERT_EQ(0, fcntl(g->fd[SAMPLER], F_SETFL, O_ASYNC));
+	work(30 * PERIOD);
+	total = group_finish(g);
+
+	check_usual(g, &total);
+	EXPECT_LE(g->samples - 21, __atomic_load_n(&signals, __ATOMIC_RELAXED));
+}
+
 /* A record has no times, so a sample that has them is written at once. */
 TEST_F(snapshot, times_are_fresh)
 {
