@@ -65,26 +65,31 @@ def _fingerprint(origin: Path) -> str:
                    "-printf", "%p %s %C@\n"])
 
 
+def _from_given(given: Path, base: str) -> Path:
+    name = f"KERNEL_SRC={given}"
+    if given.is_dir():
+        _check(given, name, base)
+    elif not given.exists():
+        raise Error(f"{name} does not exist")
+    elif not os.access(given, os.R_OK) or not tarfile.is_tarfile(given):
+        raise Error(f"{name} is neither a directory nor a readable tarball")
+    return cache.artifact("base", cache.key(base, ascii(_fingerprint(given))),
+                          lambda into: _import(given, name, base, into))
+
+
+def _from_debian(base: str) -> Path:
+    package = f"linux-source-{base}"
+    name = f"{package} {debian.version(package)}"
+
+    def fill(into: Path) -> None:
+        _import(debian.download(package) / f"usr/src/{package}.tar.xz", name, base, into)
+
+    return cache.artifact("base", cache.key(name), fill)
+
+
 def fetch(options: Options) -> Source:
-    base, given = options.base, options.kernel_src
-    if given:
-        name = f"KERNEL_SRC={given}"
-        if given.is_dir():
-            _check(given, name, base)
-        elif not given.exists():
-            raise Error(f"{name} does not exist")
-        elif not os.access(given, os.R_OK) or not tarfile.is_tarfile(given):
-            raise Error(f"{name} is neither a directory nor a readable tarball")
-        folder = cache.artifact("base", cache.key(base, ascii(_fingerprint(given))),
-                                lambda into: _import(given, name, base, into))
-    else:
-        package = f"linux-source-{base}"
-        name = f"{package} {debian.version(package)}"
-
-        def fill(into: Path) -> None:
-            _import(debian.download(package) / f"usr/src/{package}.tar.xz", name, base, into)
-
-        folder = cache.artifact("base", cache.key(name), fill)
+    given = options.kernel_src
+    folder = _from_given(given, options.base) if given else _from_debian(options.base)
     return stock_of(Git(folder / "git"))
 
 

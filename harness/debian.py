@@ -27,11 +27,11 @@ def require(packages: Iterable[str], install: bool) -> None:
     """Install what is missing, or else fail and name it. Other distributions are on their own."""
     if not shutil.which("dpkg-query") or not (absent := missing(packages)):
         return
-    names = " ".join(absent)
+    listed = " ".join(absent)
     sudo = ["sudo"] if os.geteuid() else []
     if not install or (sudo and not shutil.which("sudo")):
-        raise Error(f"missing packages. As root, run:\n  apt-get install {names}")
-    say(f"These Debian packages are missing and will be installed: {names}")
+        raise Error(f"missing packages. As root, run:\n  apt-get install {listed}")
+    say(f"These Debian packages are missing and will be installed: {listed}")
     with Step("Installing packages") as step:
         apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
         step.run([*apt, "update"])
@@ -83,6 +83,11 @@ def _apt(suite: str, arch: str, sources: bool = False) -> list[str]:
             say("  the mirror did not answer; using the index from before")
         stamp.touch()
     return options
+
+
+def names(prefix: str, suite: str) -> list[str]:
+    """The binary packages whose names start with `prefix`."""
+    return output(["apt-cache", *_apt(suite, "amd64"), "pkgnames", prefix]).split()
 
 
 def version(package: str, suite: str = "", arch: str = "amd64") -> str:

@@ -4,7 +4,7 @@
 # The console carries the kernel's log alone; output and verdict have ports of their own.
 
 /bin/busybox --install -s /bin
-export HOME=/root TERM=dumb PAGER=cat
+export HOME=/root TERM=dumb PAGER=cat LS_COLORS=none
 export PATH=/files:/usr/bin:/bin:/kselftest/perf_events:/checks
 
 mount -t proc proc /proc
@@ -35,15 +35,14 @@ read -r output verdict < /ports
 cd /tmp || exit
 
 if [ -e /command ]; then
-	mkfifo /run/output
+	# A terminal, since perf record would write its data to a pipe. Keep it open throughout.
+	exec 3> "$output"
 	stty -F "$output" raw -echo 115200
-	cat /run/output > "$output" &
-	copier=$!
-	setsid sh /command < /dev/null > /run/output 2>&1
+	sh /command < /dev/null >&3 2>&3 3>&-
 	status=$?
-	# Whatever the command left running would hold the pipe open. This spares our own session.
-	killall5 -9
-	wait $copier
+	kill -9 -1
+	# A change of settings waits until the output has left.
+	stty -F "$output" echo
 else
 	# shellcheck disable=SC2094
 	setsid -c sh -i < "$output" > "$output" 2>&1

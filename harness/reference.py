@@ -20,8 +20,8 @@ SETTINGS = ("skid=0", "skid=200", "skid=200,hybrid=on")
 
 
 def _kernel() -> Path:
-    names = output(["apt-cache", *debian._apt(SUITE, "amd64"), "pkgnames", "linux-binary-7.3."])
-    images = [match for name in names.split() if (match := re.fullmatch(IMAGE, name))]
+    images = [match for name in debian.names("linux-binary-7.3.", SUITE)
+              if (match := re.fullmatch(IMAGE, name))]
     if not images:
         raise Error(f"Debian's {SUITE} has no image of Linux 7.3")
     package = max(images, key=lambda match: int(match[1]))[0]

@@ -10,7 +10,7 @@ interrupts() {
 	awk '$1 == "PMI:" { for (i = 2; i <= NF; i++) n += $i; print n }' /proc/interrupts
 }
 
-echo "== PEBS counter snapshotting, on an emulated Intel PMU that takes 2 cycles an instruction"
+echo "=== PEBS counter snapshotting, on an emulated Intel PMU that takes 2 cycles an instruction"
 echo "\$ grep -H . /sys/bus/event_source/devices/cpu*/caps/pebs_snapshot"
 grep -sH . /sys/bus/event_source/devices/cpu*/caps/pebs_snapshot ||
 	echo "(this kernel has no snapshots)"

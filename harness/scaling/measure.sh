@@ -10,4 +10,4 @@ trap 'rm -r "$scratch"' EXIT
 
 "${CC:-gcc}" -O2 -Wall -static -nostdlib -fno-stack-protector -o "$scratch/steady" "$here/steady.c"
 make -s -C "$here/../.." run CPUS=2 "$@" FILES="$scratch/steady $here/in-guest.sh" \
-	CMD="in-guest.sh ${MILLIONS:-4000}"
+	CMD="in-guest.sh ${MILLIONS:-20000}"
