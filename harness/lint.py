@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Lint and type-check what we wrote. Upstream's own lines are not ours to judge."""
 
+import json
 import os
 import re
 import shlex
@@ -9,11 +10,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, mail
+from . import cache, emulator, mail
 from .build import SELFTESTS, Builder
 from .errors import Error
 from .git import Source
 from .options import HARNESS, REPO
+from .patches import read
 from .steps import JOBS, Command, Step, run, say
 
 PACKAGES = ["flake8", "mypy", "perl", "shellcheck", "sparse"]
@@ -21,6 +23,10 @@ DIAGNOSTIC = re.compile(r"(\S+?):(\d+):\d+: (?:warning|error): .*")
 # Whoever submits signs off, and MAINTAINERS covers our paths by patterns.
 CHECKPATCH = ["--strict", "--no-signoff", "--no-tree", "--quiet", "--show-types", "--color=never",
               "--ignore", "FILE_PATH_CHANGES"]
+# What a patch to these paths cannot avoid: perf test takes a script's second line for its name,
+# and the macro that prints an attr is called PRINT_ATTRf.
+UNAVOIDABLE = {"tools/perf/tests/shell/": "SPDX_LICENSE_TAG",
+               "tools/perf/util/perf_event_attr_fprintf.c": "CAMELCASE"}
 # The model is QEMU code, with QEMU's names for types.
 QEMU_STYLE = ["--ignore", "CAMELCASE,PREFER_KERNEL_TYPES"]
 
@@ -52,8 +58,10 @@ def style(source: Source) -> list[str]:
         for script in ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch"):
             (folder / script).write_text(source.git.raw("show", f"base:scripts/{script}"))
         checkpatch: list[str | Path] = ["perl", folder / "checkpatch.pl", *CHECKPATCH]
-        commands: list[Command] = [[*checkpatch, patch]
-                                   for patch in mail.format_patches(source, folder)]
+        commands: list[Command] = [
+            [*checkpatch, *(f"--ignore={kind}" for path, kind in UNAVOIDABLE.items()
+                            if f"+++ b/{path}" in read(patch)), patch]
+            for patch in mail.format_patches(source, folder)]
         commands += [[*checkpatch, *QEMU_STYLE, "--file", file]
                      for file in sorted(HARNESS.rglob("*.[ch]"))]
         return _complaints(commands, folder)
@@ -94,6 +102,17 @@ def _check_kernel(builder: Builder, files: list[str]) -> Step:
     return step
 
 
+def _check_file(step: Step, command: str, file: Path, folder: Path) -> None:
+    """Run gcc's warnings and sparse on a file that `command` compiles in `folder`."""
+    words = shlex.split(command.replace("-iquote ", "-I"))
+    paired = ("-include", "-isystem")
+    flags = [word for before, word in zip(["", *words], words)
+             if re.match(r"-(I|D|std)", word) or word in paired or before in paired]
+    warnings = [word for word in words if re.match(r"-W(?!p,|error$)", word)]
+    step.run(["gcc", "-fsyntax-only", *flags, *warnings, file], folder)
+    step.run(["cgcc", "-no-compile", "-Wno-sparse-error", *flags, file], folder)
+
+
 def _check_perf(builder: Builder, files: list[str]) -> Step:
     """perf has no C=1, so take each object's command from the build."""
     with builder.objects("perf", "Running sparse and warnings on perf") as (step, objects):
@@ -101,12 +120,8 @@ def _check_perf(builder: Builder, files: list[str]) -> Step:
         for file in map(Path, files):
             inside = file.relative_to("tools/perf")
             saved = (objects / inside.with_name(f".{inside.stem}.o.cmd")).read_text()
-            words = shlex.split(saved.partition(" := ")[2].partition("\n")[0])
-            flags = [word for word in words if re.match(r"-(I|D|W[^p]|std)", word)]
-            folder = objects.parent / "tools/perf"
-            step.run(["gcc", "-fsyntax-only", *flags, inside], folder)
-            step.run(["cgcc", "-no-compile", "-Wno-sparse-error",
-                      *(flag for flag in flags if flag[1] != "W"), inside], folder)
+            _check_file(step, saved.partition(" := ")[2].partition("\n")[0], inside,
+                        objects.parent / "tools/perf")
     return step
 
 
@@ -129,6 +144,16 @@ def compile_checks(builder: Builder) -> list[str]:
             for complaint in on_our_lines(check(builder, chosen).lines(), added)]
 
 
+def model_checks() -> list[str]:
+    emulator.build()
+    with cache.build_dir("qemu") as folder, Step("Running sparse on the PMU model") as step:
+        for entry in json.loads((folder / "obj/compile_commands.json").read_text()):
+            if "/target/i386/pmu/" in entry["file"]:
+                _check_file(step, entry["command"], Path(entry["file"]), Path(entry["directory"]))
+    return sorted({line for line in step.lines()
+                   if DIAGNOSTIC.fullmatch(line) and "/target/i386/pmu/" in line.split(":")[0]})
+
+
 def _once(name: str, inputs: list[str | Path], check: Callable[[], list[str]]) -> list[str]:
     """What the same input gave before, it would give again."""
     def fill(into: Path) -> None:
@@ -145,6 +170,7 @@ def check_all(builder: Builder, commits: Source) -> None:
                                   *sorted(HARNESS.rglob("*.[ch]"))], lambda: style(commits))
     complaints += _once("compile", [source.ids("."), builder.fragments("release")],
                         lambda: compile_checks(builder))
+    complaints += _once("model", [*sorted(emulator.MODEL.glob("*.*"))], model_checks)
     if complaints:
         raise Error("lint found this:\n" + "\n".join(complaints))
     say("Lint found nothing")

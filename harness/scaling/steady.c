@@ -7,8 +7,6 @@
 
 asm(".globl _start; _start: mov 16(%rsp), %rdi; call run");
 
-void run(const char *millions);
-
 void run(const char *millions)
 {
 	unsigned long rounds = 0;

@@ -64,7 +64,7 @@ static bool perf_group_can_hold(struct perf_event *event)
 	if (is_software_event(event) && in_nmi())
 		return false;
 
-	for_each_group_member(member, leader) {
+	for (member = leader; member; member = next_group_member(member, leader)) {
 		if (!perf_pmu_enabled(member->pmu))
 			return false;
 	}
@@ -97,7 +97,7 @@ static bool perf_group_throttle(struct perf_event *event)
 		perf_pmu_disable(leader->pmu_ctx->pmu);
 
 	perf_event_hold(event, true);
-	for_each_group_member(member, leader)
+	for (member = leader; member; member = next_group_member(member, leader))
 		perf_event_hold(member, false);
 
 	if (software)

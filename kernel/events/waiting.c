@@ -102,7 +102,7 @@ visit_waiting_groups(struct perf_event_groups *groups, int cpu, struct pmu *pmu,
 		if (leader->state != PERF_EVENT_STATE_INACTIVE)
 			continue;
 
-		for_each_group_member(event, leader) {
+		for (event = leader; event; event = next_group_member(event, leader)) {
 			if (event->state == PERF_EVENT_STATE_INACTIVE)
 				func(event, data);
 		}
@@ -132,9 +132,9 @@ static struct perf_event_context *perf_lock_waiting_context(struct task_struct *
 
 	lockdep_assert_irqs_disabled();
 
-	while ((ctx = rcu_dereference(task->perf_event_ctxp))) {
+	while ((ctx = rcu_dereference_raw(task->perf_event_ctxp))) {
 		raw_spin_lock(&ctx->lock);
-		if (ctx == rcu_access_pointer(task->perf_event_ctxp))
+		if (ctx == READ_ONCE(task->perf_event_ctxp))
 			break;
 		raw_spin_unlock(&ctx->lock);
 	}

@@ -7,7 +7,7 @@
 #include "ring.h"
 
 #define SYSCTL		"/proc/sys/kernel/"
-#define NEVER		(1ULL << 46)
+#define NEVER		(50000000 * MSEC)
 
 enum gate {
 	GATE_ON,
@@ -24,21 +24,6 @@ enum leader {
 	LEADER_TASK_CLOCK = PERF_COUNT_SW_TASK_CLOCK,
 	LEADER_CYCLES = -1,
 };
-
-#define GATE_VARIANT(fixture, name, leader_, gate_) \
-	FIXTURE_VARIANT_ADD(fixture, name) { .leader = leader_, .gate = gate_ }
-
-#define GATE_VARIANTS(fixture)								\
-	GATE_VARIANT(fixture, software_on, LEADER_DUMMY, GATE_ON);			\
-	GATE_VARIANT(fixture, software_disabled, LEADER_DUMMY, GATE_DISABLED);		\
-	GATE_VARIANT(fixture, cpu_clock_throttled, LEADER_CPU_CLOCK, GATE_THROTTLED);	\
-	GATE_VARIANT(fixture, task_clock_throttled, LEADER_TASK_CLOCK, GATE_THROTTLED);	\
-	GATE_VARIANT(fixture, hardware_on, LEADER_CYCLES, GATE_ON);			\
-	GATE_VARIANT(fixture, hardware_disabled, LEADER_CYCLES, GATE_DISABLED);		\
-	GATE_VARIANT(fixture, hardware_no_room, LEADER_CYCLES, GATE_NO_ROOM);		\
-	GATE_VARIANT(fixture, hardware_error, LEADER_CYCLES, GATE_ERROR);		\
-	GATE_VARIANT(fixture, hardware_rotated, LEADER_CYCLES, GATE_ROTATED);		\
-	GATE_VARIANT(fixture, hardware_throttled, LEADER_CYCLES, GATE_THROTTLED)
 
 /* What a test may change; restore them in FIXTURE_TEARDOWN_PARENT(). */
 struct sysctls {

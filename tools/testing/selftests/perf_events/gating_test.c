@@ -31,10 +31,13 @@ static const char *const source_name[NR_SOURCES] = {
 
 static int watched;
 
-static __attribute__((__noinline__)) void probed(void)
+static void probed(void)
 {
 	asm volatile("nop");
 }
+
+/* Not static, so that the compiler cannot inline the call */
+void (*call_probed)(void) = probed;
 
 static long file_offset(void *address)
 {
@@ -111,7 +114,7 @@ static void fire(enum source source)
 		unshare(0);
 		break;
 	case UPROBE:
-		probed();
+		call_probed();
 		break;
 	case BREAKPOINT:
 		__atomic_store_n(&watched, 1, __ATOMIC_RELAXED);
@@ -158,7 +161,7 @@ static int take_round(int fd, enum source source, struct round *r)
 	return 0;
 }
 
-FIXTURE(gating) {
+FIXTURE(gated) {
 	struct sysctls sysctls;
 	struct cgroup cgroup;
 	struct rivals rivals;
@@ -168,14 +171,9 @@ FIXTURE(gating) {
 	long nr_samples;
 };
 
-FIXTURE_VARIANT(gating) {
-	enum leader leader;
-	enum gate gate;
-};
+#include "gate_variants.h"
 
-GATE_VARIANTS(gating);
-
-FIXTURE_SETUP(gating)
+FIXTURE_SETUP(gated)
 {
 	struct perf_event_attr attr = leader_attr(variant->leader, variant->gate, CPU);
 	bool hardware = have_hardware(CPU);
@@ -208,14 +206,14 @@ FIXTURE_SETUP(gating)
 		SKIP(return, "no cgroup events: %s", strerror(errno));
 }
 
-FIXTURE_TEARDOWN_PARENT(gating)
+FIXTURE_TEARDOWN_PARENT(gated)
 {
 	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
 	EXPECT_EQ(0, cgroup_destroy(&self->cgroup));
 }
 
 /* Follow the leader's records, and say whether any changed the throttle. */
-static bool throttle_changed(FIXTURE_DATA(gating) *self)
+static bool throttle_changed(FIXTURE_DATA(gated) * self)
 {
 	static struct record record;
 	bool changed = false;
@@ -234,7 +232,7 @@ static bool throttle_changed(FIXTURE_DATA(gating) *self)
  * Fire @source until the group has been on, or else off, for ROUNDS whole
  * rounds. A round in which it changed says nothing; every other is checked.
  */
-static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gating) *self,
+static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gated) * self,
 			 enum source source, bool want_on)
 {
 	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
@@ -264,7 +262,7 @@ static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gating)
 	}
 }
 
-static void check_sources(struct __test_metadata *_metadata, FIXTURE_DATA(gating) *self,
+static void check_sources(struct __test_metadata *_metadata, FIXTURE_DATA(gated) * self,
 			  enum gate gate, bool want_on)
 {
 	for (int source = 0; source < self->nr_sources; source++) {
@@ -276,7 +274,7 @@ static void check_sources(struct __test_metadata *_metadata, FIXTURE_DATA(gating
 	}
 }
 
-TEST_F_TIMEOUT(gating, every_source, 100)
+TEST_F_TIMEOUT(gated, every_source, 100)
 {
 	enum gate gate = variant->gate;
 	long total = 0;

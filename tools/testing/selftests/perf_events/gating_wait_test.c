@@ -82,17 +82,6 @@ static int await_sleep(struct sleeper *s)
 	return call == __NR_read ? 0 : -1;
 }
 
-/* Nothing but the test itself can preempt it, so it leaves the CPU only to sleep. */
-static int sleeper_start(struct sleeper *s, int cpu, struct sleeper *clone)
-{
-	pid_t pid = sleeper_init(s) ? -1 : fork();
-
-	if (!pid)
-		sleeper_loop(s, clone);
-	s->pid = pid;
-	return pid < 0 || pin_to_cpu(pid, cpu) || set_priority(pid, 2) ? -1 : await_sleep(s);
-}
-
 static int send_order(struct sleeper *s, char order)
 {
 	s->sent++;
@@ -102,6 +91,21 @@ static int send_order(struct sleeper *s, char order)
 static int wake(struct sleeper *s, char order)
 {
 	return send_order(s, order) ?: await_sleep(s);
+}
+
+/* Nothing but the test itself can preempt it, so it leaves the CPU only to sleep. */
+static int sleeper_start(struct sleeper *s, int cpu, struct sleeper *clone)
+{
+	pid_t pid = sleeper_init(s) ? -1 : fork();
+
+	if (!pid)
+		sleeper_loop(s, clone);
+	s->pid = pid;
+	if (pid < 0 || pin_to_cpu(pid, cpu) || set_priority(pid, 2) || await_sleep(s))
+		return -1;
+
+	/* If it was asleep already, it moves to @cpu only when it wakes. */
+	return wake(s, NOTHING);
 }
 
 static int wake_often(struct sleeper *s, int times)
@@ -154,12 +158,7 @@ FIXTURE(gated) {
 	struct sleeper sleeper;
 };
 
-FIXTURE_VARIANT(gated) {
-	enum leader leader;
-	enum gate gate;
-};
-
-GATE_VARIANTS(gated);
+#include "gate_variants.h"
 
 FIXTURE_SETUP(gated)
 {
@@ -172,8 +171,8 @@ FIXTURE_SETUP(gated)
 		SKIP(return, "no hardware PMU that CPUs 0 and 1 share");
 
 	ASSERT_EQ(0, sleeper_start(&self->sleeper, HOME, NULL));
-	for (int cpu = HOME; cpu <= AWAY; cpu++)
-		ASSERT_EQ(0, gate_rivals(variant->gate, &self->rivals[cpu], self->sleeper.pid, cpu));
+	ASSERT_EQ(0, gate_rivals(variant->gate, &self->rivals[HOME], self->sleeper.pid, HOME));
+	ASSERT_EQ(0, gate_rivals(variant->gate, &self->rivals[AWAY], self->sleeper.pid, AWAY));
 }
 
 FIXTURE_TEARDOWN_PARENT(gated)
@@ -185,8 +184,8 @@ FIXTURE_TEARDOWN_PARENT(gated)
  * A context-switches sibling counts the sleeper's going to sleep just if the
  * group is on then, and so says whether the next wakeup or migration counts.
  */
-static void check_waits(struct __test_metadata *_metadata, FIXTURE_DATA(gated) *self,
-			const FIXTURE_VARIANT(gated) *variant, bool migrate)
+static void check_waits(struct __test_metadata *_metadata, FIXTURE_DATA(gated) * self,
+			const FIXTURE_VARIANT(gated) * variant, bool migrate)
 {
 	struct perf_event_attr attr = leader_attr(variant->leader, variant->gate, HOME);
 	int cpu = migrate ? -1 : HOME, leader, sleeps, fd, on = 0, off = 0;
