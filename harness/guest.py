@@ -15,7 +15,8 @@ from .steps import environment, new_log
 PANIC = re.compile(r"Kernel panic - not syncing")
 REPORT = re.compile(r"WARNING:|\bBUG\b|Oops|Internal error:|UBSAN:|general protection fault"
                     r"|INFO: (task .* blocked|.*detected.* stall|trying to register non-static)"
-                    r"|unchecked MSR access|Uhhuh\. NMI received|hard LOCKUP")
+                    r"|unchecked MSR access|Uhhuh\. NMI received|hard LOCKUP"
+                    r"|APIC timer disabled")
 
 # Besides the console: where the guest finds its output and verdict ports, and their device.
 PORTS = {"x86_64": ("/dev/ttyS1 /dev/ttyS2", "isa-serial"),

@@ -40,7 +40,7 @@ def parse(program: str, text: str, status: int | None) -> list[Result]:
             verdict = Verdict.FAIL if case[1] else Verdict.SKIP if case[3] else Verdict.PASS
             results.append(Result(f"{program}:{case[2]}", verdict, case[4] or "\n".join(since)))
             since = []
-        else:
+        elif not TAP_PLAN.fullmatch(line):
             since.append(line)
 
     if status is None:
