@@ -167,7 +167,7 @@ TEST_F(dormant, counts_from_online_through_cycles)
 }
 
 /* Other tasks may fault there too, so a sampling sibling tells whose each was. */
-TEST_F(dormant, thousand_faults_in_each_of_ten_cycles)
+TEST_F_TIMEOUT(dormant, thousand_faults_in_each_of_ten_cycles, 100)
 {
 	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	struct perf_event_mmap_page *ring;

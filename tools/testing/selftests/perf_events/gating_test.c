@@ -167,7 +167,7 @@ FIXTURE(gated) {
 	struct rivals rivals;
 	int leader, fd[NR_SOURCES], nr_sources;
 	struct perf_event_mmap_page *throttles, *samples;
-	bool throttled;
+	bool short_period, throttled;
 	long nr_samples;
 };
 
@@ -247,6 +247,9 @@ static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gated) 
 
 		self->nr_samples += ring_count(self->samples, PERF_RECORD_SAMPLE);
 		throttle_changed(self);
+		/* Start just after a throttle: on a slow kernel a round takes most of a tick. */
+		while (self->short_period && !(throttle_changed(self) && self->throttled))
+			;
 		ASSERT_EQ(0, take_round(self->fd[source], source, &r));
 		count = r.after.count - r.before.count;
 		enabled = r.after.enabled - r.before.enabled;
@@ -291,11 +294,13 @@ TEST_F_TIMEOUT(gated, every_source, 100)
 	if (gate == GATE_THROTTLED) {
 		ASSERT_EQ(0, throttle_at_once(&self->sysctls));
 		ASSERT_EQ(0, set_period(self->leader, true));
+		self->short_period = true;
 	}
 	if (gate_alternates(gate))
 		check_sources(_metadata, self, gate, false);
 	if (gate == GATE_THROTTLED) {
 		ASSERT_EQ(0, set_period(self->leader, false));
+		self->short_period = false;
 		check_sources(_metadata, self, gate, true);
 	}
 
