@@ -230,7 +230,7 @@ static bool throttle_changed(FIXTURE_DATA(gated) * self)
 
 /*
  * Fire @source until the group has been on, or else off, for ROUNDS whole
- * rounds. A round in which it changed says nothing; every other is checked.
+ * rounds. Every round in which the state did not change is checked.
  */
 static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gated) * self,
 			 enum source source, bool want_on)
@@ -254,7 +254,12 @@ static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gated) 
 		count = r.after.count - r.before.count;
 		enabled = r.after.enabled - r.before.enabled;
 		running = r.after.running - r.before.running;
-		if (throttle_changed(self) || (running && running != enabled))
+		if (throttle_changed(self)) {
+			/* It began throttled, and only that can have kept it from counting. */
+			seen += self->short_period && !count;
+			continue;
+		}
+		if (running && running != enabled)
 			continue;
 
 		on = running && !self->throttled;

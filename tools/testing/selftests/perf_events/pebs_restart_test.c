@@ -154,6 +154,8 @@ TEST_F(restart, stopped_ahead_of_the_pmi)
 	for (int i = 0; i < 250; i++, last = now) {
 		now = group_run(g, 37 * i).count[0];
 		ASSERT_GT(TOO_MANY, now - last);
+		/* Only the count matters, and a debug kernel gives many samples. */
+		g->samples = 0;
 	}
 }
 
