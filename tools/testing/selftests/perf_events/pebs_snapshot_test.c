@@ -1071,6 +1071,7 @@ TEST_F(any_format, read_in_the_handler_without_snapshots)
 	struct group *g = &self->g;
 	long before = pmi_count();
 	struct sample total;
+	int late = 0;
 
 	if (should_snapshot(&self->pmu))
 		SKIP(return, "this PMU takes snapshots");
@@ -1081,8 +1082,13 @@ TEST_F(any_format, read_in_the_handler_without_snapshots)
 	EXPECT_LE(99, g->samples);
 	EXPECT_LE(g->samples, pmi_count() - before);
 	check_monotonic(g, &total);
-	if (self->pmu.emulated)
-		EXPECT_LT(PERIOD + self->pmu.skid, g->sample[0].count[TWIN]);
+	if (!self->pmu.emulated)
+		return;
+
+	/* Not every one: a timer interrupt within the skid stops the user-mode twin early. */
+	for (int i = 0; i < g->samples; i++)
+		late += g->sample[i].count[TWIN] > (i + 1) * PERIOD + self->pmu.skid;
+	EXPECT_LT(g->samples / 2, late);
 }
 
 TEST_HARNESS_MAIN
