@@ -84,8 +84,9 @@ class Builder:
                  objects.parent, environment())
 
     def fragments(self, flavor: str) -> str:
-        return "".join((HARNESS / f"config/{name}.config").read_text()
-                       for name in ("common", self.arch, flavor))
+        files = [HARNESS / f"config/{name}.config"
+                 for name in ("common", self.arch, flavor, f"{self.arch}-{flavor}")]
+        return "".join(file.read_text() for file in files if file.exists())
 
     def configure(self, step: Step, objects: Path, wanted: str) -> None:
         stamp = objects / "wanted.stamp"
