@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import debian
 from .errors import Error
 from .guest import Guest
 from .options import HARNESS, path
@@ -23,18 +24,21 @@ class Boot:
     name: str
     run: list[str]  # programs, with their arguments
     arch: list[str] = field(default_factory=lambda: ["x86_64", "arm64"])
+    flavor: list[str] = field(default_factory=lambda: ["release", "debug"])
     append: str = ""
     pmu: str = ""
     cpus: int = 0
     qemu: list[str] = field(default_factory=list)
+    monitor: bool = False
     programs: list[str] = field(default_factory=list)  # more to put in the guest's PATH
+    packages: list[str] = field(default_factory=list)  # Debian's, which hold those
 
     def names(self) -> list[str]:
         return [command.split()[0] for command in self.run]
 
 
-def load(arch: str, kselftests: list[str]) -> tuple[list[Boot], dict[str, str]]:
-    """The boots for `arch`, and the cases that it cannot run."""
+def load(arch: str, flavor: str, kselftests: list[str]) -> tuple[list[Boot], dict[str, str]]:
+    """The boots for such a kernel, and the cases that it cannot run."""
     boots: list[Boot] = []
     cannot_run: dict[str, str] = {}
     for file in sorted(FOLDER.glob("*.toml")):
@@ -43,24 +47,34 @@ def load(arch: str, kselftests: list[str]) -> tuple[list[Boot], dict[str, str]]:
             boots += [Boot(**entry) for entry in table.get("boot", [])]
         except (TypeError, tomllib.TOMLDecodeError) as error:
             raise Error(f"{file}: {error}") from None
-        for scope in ("any", arch):
+        for scope in ("any", arch, flavor):
             cannot_run |= table.get("cannot_run", {}).get(scope, {})
     named = {name for boot in boots for name in boot.names()}
     boots += [Boot(name, [name]) for name in kselftests if name not in named]
-    return [boot for boot in boots if arch in boot.arch], cannot_run
+    return [boot for boot in boots if arch in boot.arch and flavor in boot.flavor], cannot_run
+
+
+def _program(project: Project, name: str) -> tuple[str, Path]:
+    """Where in the guest a program goes, and its file here."""
+    if name == "perf-stock":
+        return "usr/bin/perf-stock", project.stock_perf
+    alias, _, given = name.rpartition("=")
+    file = FOLDER / given
+    if file.suffix == ".c":
+        return f"usr/bin/{file.stem}", project.compiled(file)
+    return f"usr/bin/{alias or file.name}", file
 
 
 def _guest(project: Project, boot: Boot) -> Guest:
     guest = project.guest(boot.pmu, boot.append)
     guest.cpus = boot.cpus or guest.cpus
-    guest.extra = boot.qemu
+    guest.extra, guest.monitor = boot.qemu, boot.monitor
     project.add_tests(guest)
     for name in boot.names():
         if (FOLDER / name).is_file():
             guest.root.add_file(f"checks/{name}", FOLDER / name)
     for name in boot.programs:
-        guest.root.add_program(f"usr/bin/{Path(name).name}",
-                               project.stock_perf if name == "perf-stock" else Path(name))
+        guest.root.add_program(*_program(project, name))
     return guest
 
 
@@ -85,6 +99,7 @@ def _run(boot: Boot, guest: Guest, timeout: int) -> tuple[list[Result], Path]:
 def run_all(project: Project, boots: list[Boot], tally: Tally) -> None:
     options = project.options
     timeout = options.timeout or (1800 if options.flavor == "debug" else 600)
+    debian.require([name for boot in boots for name in boot.packages], install=True)
     guests = [_guest(project, boot) for boot in boots]
     with ThreadPoolExecutor(JOBS) as pool:
         try:
@@ -98,7 +113,8 @@ def run_all(project: Project, boots: list[Boot], tally: Tally) -> None:
 def select(project: Project, words: list[str]) -> tuple[list[Boot], Tally]:
     """With `words`, only the boots whose name or programs contain one of them."""
     listing = (project.tests / "kselftest/kselftest-list.txt").read_text()
-    boots, cannot_run = load(project.options.arch, re.findall(r":(\S+)", listing))
+    boots, cannot_run = load(project.options.arch, project.options.flavor,
+                             re.findall(r":(\S+)", listing))
     if words:
         boots = [boot for boot in boots
                  if any(word in " ".join([boot.name, *boot.names()]) for word in words)]

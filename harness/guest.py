@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Boot one guest, run one command in it, and judge how the kernel came through."""
 
+import os
 import re
 import subprocess
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -27,6 +31,36 @@ CONSOLE = {"x86_64": "ttyS0,115200", "arm64": "ttyAMA0"}
 COMMAND_LINE = "panic=-1 nmi_watchdog=0 tsc=reliable no_timer_check printk.devkmsg=on"
 
 
+def _escaped(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+@contextmanager
+def _monitors(scratch: Path) -> Iterator[list[str]]:
+    """QEMU's arguments for two monitors: one that the guest writes to, as its next serial port,
+    and one through which a suspended guest is woken, however long it took to fall asleep."""
+    arguments = []
+    for name in ("guest", "waker"):
+        os.mkfifo(scratch / f"{name}.in")
+        (scratch / f"{name}.out").touch()
+        arguments += ["-chardev", f"pipe,id={name},path={_escaped(scratch / name)}", "-mon", name]
+    done = threading.Event()
+
+    def wake() -> None:
+        with open(os.open(scratch / "waker.in", os.O_RDWR | os.O_NONBLOCK), "wb", 0) as monitor:
+            while not done.wait(0.25):
+                monitor.write(b"system_wakeup\n")
+
+    waker = threading.Thread(target=wake)
+    waker.start()
+    try:
+        yield [*arguments, "-chardev", f"file,id=commands,path={_escaped(scratch / 'guest.in')}",
+               "-device", "isa-serial,chardev=commands"]
+    finally:
+        done.set()
+        waker.join()
+
+
 @dataclass
 class Outcome:
     status: int | None  # the command's, if it ended
@@ -43,20 +77,18 @@ class Guest:
     cpus: int
     append: str = ""
     extra: list[str] = field(default_factory=list)
+    monitor: bool = False  # x86_64 only
 
     def _command(self, scratch: Path, log: Path, interactive: bool) -> list[str]:
-        def escaped(path: Path) -> str:
-            return str(path).replace(",", ",,")
-
         device = PORTS[self.arch][1]
         return [*self.machine, "-nodefaults", "-display", "none", "-no-reboot", "-m", "1G",
                 "-smp", str(self.cpus), "-kernel", str(self.kernel),
                 "-initrd", str(scratch / "initramfs"),
                 "-append", f"console={CONSOLE[self.arch]} {COMMAND_LINE} {self.append}",
-                "-chardev", f"file,id=console,path={escaped(log)}", "-serial", "chardev:console",
+                "-chardev", f"file,id=console,path={_escaped(log)}", "-serial", "chardev:console",
                 "-chardev", f"stdio,id=output,signal={'off' if interactive else 'on'}",
                 "-device", f"{device},chardev=output",
-                "-chardev", f"file,id=verdict,path={escaped(scratch / 'verdict')}",
+                "-chardev", f"file,id=verdict,path={_escaped(scratch / 'verdict')}",
                 "-device", f"{device},chardev=verdict", *self.extra]
 
     def run(self, command: str | None, timeout: int | None, stdout: IO[bytes] | None = None,
@@ -72,10 +104,11 @@ class Guest:
             with open(scratch / "initramfs", "wb") as file:
                 self.root.write(file)
             try:
-                qemu = subprocess.run(self._command(scratch, log, command is None),
-                                      stdin=None if command is None else subprocess.DEVNULL,
-                                      stdout=stdout, stderr=subprocess.PIPE, env=environment(),
-                                      timeout=timeout)
+                with _monitors(scratch) if self.monitor else nullcontext([]) as monitors:
+                    qemu = subprocess.run(self._command(scratch, log, command is None) + monitors,
+                                          stdin=None if command is None else subprocess.DEVNULL,
+                                          stdout=stdout, stderr=subprocess.PIPE,
+                                          env=environment(), timeout=timeout)
             except subprocess.TimeoutExpired:
                 return _failed(f"the guest hung: no verdict after {timeout} s (see TIMEOUT)", log)
             if qemu.returncode:

@@ -40,7 +40,6 @@ if [ -e /command ]; then
 	stty -F "$output" raw -echo 115200
 	sh /command < /dev/null >&3 2>&3 3>&-
 	status=$?
-	kill -9 -1
 	# A change of settings waits until the output has left.
 	stty -F "$output" echo
 else
@@ -50,4 +49,5 @@ else
 fi
 
 echo "$status" > "$verdict"
+kill -9 -1
 poweroff -f

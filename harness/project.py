@@ -5,15 +5,15 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from . import apply, base, debian, emulator
-from .build import Builder
+from . import apply, base, cache, debian, emulator
+from .build import CROSS, Builder
 from .errors import Error
 from .git import Source
 from .guest import Guest
 from .initramfs import Initramfs
 from .options import REPO, Options
 from .patches import Series
-from .steps import say
+from .steps import output, say
 from .worktree import WorkTree
 
 SOURCE_PACKAGES = ["debian-archive-keyring", "git", "xz-utils"]
@@ -72,6 +72,15 @@ class Project:
     def tests(self) -> Path:
         """Always ours, so that they can be seen to fail on the stock kernel."""
         return self.builder("patched").tests()
+
+    def compiled(self, source: Path) -> Path:
+        """A guest's program that is one C file."""
+        compiler = f"{CROSS[self.options.arch]}gcc"
+
+        def fill(into: Path) -> None:
+            output([compiler, "-O2", "-Wall", "-static", "-o", into / "program", source])
+
+        return cache.artifact("program", cache.key(compiler, source), fill) / "program"
 
     def _machine(self, pmu: str) -> list[str]:
         if self.options.arch == "arm64":
