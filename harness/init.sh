@@ -39,15 +39,14 @@ if [ -e /command ]; then
 	exec 3> "$output"
 	stty -F "$output" raw -echo 115200
 	sh /command < /dev/null >&3 2>&3 3>&-
-	status=$?
+	echo $? > "$verdict"
+	kill -9 -1
 	# A change of settings waits until the output has left.
 	stty -F "$output" echo
 else
 	# shellcheck disable=SC2094
 	setsid -c sh -i < "$output" > "$output" 2>&1
-	status=$?
+	echo $? > "$verdict"
 fi
 
-echo "$status" > "$verdict"
-kill -9 -1
 poweroff -f
