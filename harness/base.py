@@ -15,6 +15,8 @@ from .steps import Step, output
 
 # Debian's source ends its .gitignore with a rule that would hide every new file.
 DEBIAN_IGNORES = re.compile(r"^/\*\n(!.*\n)*", re.MULTILINE)
+# Where Debian has the bases that the machine's own suites lack.
+SUITES = {"7.3": "trixie-backports"}
 
 
 def _version(makefile: str) -> str:
@@ -78,11 +80,11 @@ def _from_given(given: Path, base: str) -> Path:
 
 
 def _from_debian(base: str) -> Path:
-    package = f"linux-source-{base}"
-    name = f"{package} {debian.version(package)}"
+    package, suite = f"linux-source-{base}", SUITES.get(base, "")
+    name = f"{package} {debian.version(package, suite)}"
 
     def fill(into: Path) -> None:
-        _import(debian.download(package) / f"usr/src/{package}.tar.xz", name, base, into)
+        _import(debian.download(package, suite) / f"usr/src/{package}.tar.xz", name, base, into)
 
     return cache.artifact("base", cache.key(name), fill)
 

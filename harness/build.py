@@ -52,6 +52,7 @@ class Builder:
     source: Source
     checkout: str
     arch: str
+    pahole: str = "pahole"
 
     def _key(self, *inputs: str) -> str:
         compiler = output([f"{CROSS[self.arch]}gcc", "--version"])
@@ -80,13 +81,19 @@ class Builder:
     def make(self, step: Step, objects: Path, *args: str, folder: str = ".") -> None:
         cross = CROSS[self.arch]
         step.run(["make", f"-j{JOBS}", "-C", folder, f"O={objects}", f"ARCH={self.arch}",
-                  f"CROSS_COMPILE={cross}", f"CC=ccache {cross}gcc", *args],
+                  f"CROSS_COMPILE={cross}", f"CC=ccache {cross}gcc", f"PAHOLE={self.pahole}",
+                  *args],
                  objects.parent, environment())
 
     def fragments(self, flavor: str) -> str:
         files = [HARNESS / f"config/{name}.config"
                  for name in ("common", self.arch, flavor, f"{self.arch}-{flavor}")]
-        return "".join(file.read_text() for file in files if file.exists())
+        wanted = "".join(file.read_text() for file in files if file.exists())
+        table = HARNESS / f"config/{self.source.version.rpartition('.')[0]}.replacements"
+        if table.exists():
+            for old, new in re.findall(r"^(CONFIG_\S+) (\S+)$", table.read_text(), re.MULTILINE):
+                wanted = wanted.replace(old, new)
+        return wanted
 
     def configure(self, step: Step, objects: Path, wanted: str) -> None:
         stamp = objects / "wanted.stamp"

@@ -9,6 +9,8 @@ from .errors import Error
 
 HARNESS = Path(__file__).resolve().parent
 REPO = HARNESS.parent
+# The other bases are built only as they are, for comparison.
+SERIES_BASE = "6.12"
 
 
 def _choice(name: str, *choices: str) -> str:
@@ -47,7 +49,7 @@ class Options:
 
     @classmethod
     def from_environment(cls) -> "Options":
-        base = _choice("BASE", "6.12")
+        base = _choice("BASE", SERIES_BASE, "7.3")
         return cls(base=base,
                    arch=_choice("ARCH", "x86_64", "arm64"),
                    kernel=_choice("KERNEL", "patched", "stock"),

@@ -2,16 +2,17 @@
 """From the make variables to a guest: which source, which builds, which packages."""
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from . import apply, base, cache, debian, emulator
+from . import apply, base, cache, debian, emulator, pahole
 from .build import CROSS, Builder
 from .errors import Error
 from .git import Source
 from .guest import Guest
 from .initramfs import Initramfs
-from .options import REPO, Options
+from .options import REPO, SERIES_BASE, Options
 from .patches import Series
 from .steps import output, say
 from .worktree import WorkTree
@@ -27,12 +28,23 @@ ARCH_PACKAGES = {
 
 class Project:
     def __init__(self, options: Options) -> None:
+        if options.base != SERIES_BASE and options.kernel != "stock":
+            raise Error(f"there is no series for BASE={options.base} yet, only for {SERIES_BASE}; "
+                        f"KERNEL=stock builds Linux {options.base} as it is")
         self.options = options
         self.series = Series(REPO, options.base)
         self.work_tree = WorkTree(options.tree, self.series)
 
+    def variant(self, base: str, kernel: str) -> "Project":
+        """With another BASE and KERNEL. KERNEL_SRC and TREE go with the base they were for."""
+        options = replace(self.options, base=base, kernel=kernel)
+        if base != self.options.base:
+            options = replace(options, kernel_src=None, tree=REPO / "linux" / base)
+        return Project(options)
+
     def packages(self) -> list[str]:
-        return [*SOURCE_PACKAGES, *BUILD_PACKAGES, *ARCH_PACKAGES[self.options.arch]]
+        return [*SOURCE_PACKAGES, *BUILD_PACKAGES, *ARCH_PACKAGES[self.options.arch],
+                *(pahole.PACKAGES if self.options.base in pahole.OLDEST else [])]
 
     @cached_property
     def stock(self) -> Source:
@@ -52,7 +64,8 @@ class Project:
 
     def builder(self, kernel: str) -> Builder:
         if kernel == "stock":
-            return Builder(self.stock, f"{self.options.base}-stock", self.options.arch)
+            return Builder(self.stock, f"{self.options.base}-stock", self.options.arch,
+                           pahole.command(self.options.base))
         checkout = os.environ.get("CHECKOUT") or "patched"
         return Builder(self.patched, f"{self.options.base}-{checkout}", self.options.arch)
 
@@ -71,16 +84,19 @@ class Project:
     @cached_property
     def tests(self) -> Path:
         """Always ours, so that they can be seen to fail on the stock kernel."""
+        if self.options.base != SERIES_BASE:
+            return self.variant(SERIES_BASE, "patched").tests
         return self.builder("patched").tests()
 
     def compiled(self, source: Path) -> Path:
-        """A guest's program that is one C file."""
+        """A guest's program that is one C file, with the headers beside it."""
         compiler = f"{CROSS[self.options.arch]}gcc"
 
         def fill(into: Path) -> None:
             output([compiler, "-O2", "-Wall", "-static", "-o", into / "program", source])
 
-        return cache.artifact("program", cache.key(compiler, source), fill) / "program"
+        key = cache.key(compiler, source, *sorted(source.parent.glob("*.h")))
+        return cache.artifact("program", key, fill) / "program"
 
     def _machine(self, pmu: str) -> list[str]:
         if self.options.arch == "arm64":
