@@ -108,7 +108,7 @@ static void grant(CPUX86State *env)
 	pmu->budget[pmu->ring] = pmu->granted;
 	pmu->budget[!pmu->ring] = 0;
 
-	if (pmu->running[PMU_KERNEL] || pmu->running[PMU_USER] || pmu->pmi_delay)
+	if (pmu->running[PMU_KERNEL] || pmu->running[PMU_USER] || pmu->pmi_delay || pmu_metering)
 		env->hflags |= HF_PMU_MASK;
 	else
 		env->hflags &= ~HF_PMU_MASK;
@@ -124,6 +124,8 @@ void pmu_settle(CPUX86State *env)
 	if (!insns)
 		return;
 
+	if (pmu_metering)
+		pmu_meter_count(env, insns);
 	count(env, insns, pmu->branches);
 	pmu->branches = 0;
 	if (delay > insns)
@@ -177,6 +179,10 @@ void helper_pmu_refill(CPUX86State *env, uint32_t insns)
 void pmu_before_interrupt(CPUX86State *env)
 {
 	pmu_settle(env);
+	if (pmu_metering) {
+		pmu_meter_interrupt(env);
+		grant(env);
+	}
 }
 
 /* A halted CPU retires nothing, so a PMI on its way would never arrive. */

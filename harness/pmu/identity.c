@@ -8,6 +8,8 @@
 #define LEAF_SIGNATURE		0x40000200
 #define LEAF_SETTINGS		0x40000201
 #define LEAF_RATES		0x40000202
+#define LEAF_METER		0x40000203
+#define LEAF_LAST		(LEAF_METER + METER_VALUES - 1)
 
 #define CAP_TRAP		BIT(6)
 #define CAP_REGISTERS		BIT(7)
@@ -88,6 +90,7 @@ void pmu_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 {
 	const struct pmu_settings *set = pmu_settings(env);
 	static const char signature[] = "EmulatedPMU1";
+	uint64_t value;
 
 	if (!set->present)
 		return;
@@ -102,7 +105,7 @@ void pmu_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 		answer(env, 0x08300806, 0, 0xf, 0x8604);
 		break;
 	case LEAF_SIGNATURE:
-		answer(env, LEAF_RATES, ldl_le_p(signature), ldl_le_p(signature + 4),
+		answer(env, LEAF_LAST, ldl_le_p(signature), ldl_le_p(signature + 4),
 		       ldl_le_p(signature + 8));
 		break;
 	case LEAF_SETTINGS:
@@ -114,6 +117,10 @@ void pmu_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 		break;
 	case LEAF_RATES:
 		answer(env, CYCLES_PER_INSN, REF_CYCLES_PER_INSN, SLOTS_PER_INSN, 0);
+		break;
+	case LEAF_METER ... LEAF_LAST:
+		value = pmu_meter_read(env, subleaf, leaf - LEAF_METER);
+		answer(env, value, 0, 0, value >> 32);
 		break;
 	}
 	if (set->hybrid)

@@ -8,6 +8,7 @@
 #include "qemu/osdep.h"
 #include "cpu.h"
 #include "hooks.h"
+#include "meter.h"
 
 #define PMU_WIDTH		48
 #define PMU_WRAP		BIT_ULL(PMU_WIDTH)

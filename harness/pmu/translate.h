@@ -7,6 +7,8 @@
  * restarted counts once, and so does a REP.
  */
 
+#include "meter.h"
+
 #define PMU_FIELD(name)		offsetof(CPUX86State, pmu.name)
 
 static TCGv_i32 pmu_budget[PMU_RINGS];
@@ -68,9 +70,15 @@ static void pmu_insn_start(void)
 	pmu_block.branch = false;
 }
 
-/* Direct jumps and calls. The others are known by how they end their block. */
 static void pmu_insn_opcode(int opcode)
 {
+	/* Settle ahead of CLI, STI, POPF, IRET and SYSRET, for the meter. */
+	if (pmu_metering && pmu_block.budget &&
+	    (opcode == 0xfa || opcode == 0xfb || opcode == 0x9d || opcode == 0xcf ||
+	     opcode == 0x107))
+		gen_helper_pmu_refill(cpu_env, tcg_constant_i32(0));
+
+	/* Direct jumps and calls. The others are known by how they end their block. */
 	pmu_block.branch = (opcode >= 0x70 && opcode <= 0x7f) ||
 			   (opcode >= 0x180 && opcode <= 0x18f) ||
 			   (opcode >= 0xe0 && opcode <= 0xe3) ||
