@@ -22,8 +22,6 @@ static void perf_cgroup_follow(struct perf_cpu_context *cpuctx, struct task_stru
 #endif
 }
 
-#if defined CONFIG_HOTPLUG_CPU || defined CONFIG_KEXEC_CORE
-
 static int __perf_park_context(void *unused)
 {
 	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
@@ -37,14 +35,16 @@ static int __perf_park_context(void *unused)
 
 	/* It holds no reference, so it must not outlive the task. */
 	perf_cgroup_follow(cpuctx, NULL);
-	ctx->parked = true;
+	perf_set_parked(ctx, true);
 
 	return 0;
 }
 
+#if defined CONFIG_HOTPLUG_CPU || defined CONFIG_KEXEC_CORE
+
 /*
- * After this the context of @cpu is parked, and holds only the events that have
- * attr.dormant. It may be parked already, and the CPU dead.
+ * After this the context of @cpu is parked, and holds only the events that
+ * survive. It may be parked already, and the CPU dead.
  */
 static void perf_park_context(int cpu)
 {
@@ -60,7 +60,7 @@ static void perf_park_context(int cpu)
 	list_for_each_entry_safe(event, next, &ctx->event_list, event_entry) {
 		guard(raw_spinlock_irq)(&ctx->lock);
 
-		if (event->attr.dormant)
+		if (perf_event_survives(event))
 			perf_event_update_userpage(event);
 		else
 			__perf_remove_from_context(event, cpuctx, ctx, (void *)DETACH_GROUP);
@@ -75,7 +75,7 @@ static int __perf_wake_context(void *unused)
 
 	guard(perf_ctx_lock)(cpuctx, cpuctx->task_ctx);
 
-	cpuctx->ctx.parked = false;
+	perf_set_parked(&cpuctx->ctx, false);
 	perf_cgroup_follow(cpuctx, current);
 
 	/* Even if all are disabled: enabling one expects an active context. */
@@ -85,17 +85,126 @@ static int __perf_wake_context(void *unused)
 	return 0;
 }
 
+/* kexec may bring CPUs up after perf_reboot() has stopped the PMUs. */
+static bool perf_rebooting;
+
+static void perf_forbid_wakes(void)
+{
+	guard(mutex)(&pmus_lock);
+	perf_rebooting = true;
+}
+
+/*
+ * The kernel's pinned events, such as the NMI watchdog, are made anew whenever
+ * a CPU comes up, and so would be first to it but for the events that slept.
+ * After this they are first all the same.
+ */
+static void perf_favour_kernel_events(struct perf_event_context *ctx)
+{
+	struct perf_event *event;
+
+	list_for_each_entry(event, &ctx->event_list, event_entry) {
+		if (!is_kernel_event(event) || !event->attr.pinned)
+			continue;
+
+		guard(raw_spinlock_irq)(&ctx->lock);
+		rb_erase(&event->group_node, &ctx->pinned_groups.tree);
+		event->group_index = 0;
+		rb_add(&event->group_node, &ctx->pinned_groups.tree, __group_less);
+	}
+}
+
 /*
  * After this the enabled events of @cpu count, if the CPU runs. It does not yet
- * at CPUHP_PERF_PREPARE, where the IPI fails and the context stays parked.
+ * at CPUHP_PERF_PREPARE, where the IPI fails and the context stays parked. A
+ * pinned group that no longer fits goes into error, as it would at any time.
  */
 static void perf_wake_context(int cpu)
 {
 	struct perf_event_context *ctx = &per_cpu(perf_cpu_context, cpu).ctx;
 
+	lockdep_assert_held(&pmus_lock);
 	lockdep_assert_held(&ctx->mutex);
 
-	/* kexec may bring CPUs up after perf_reboot() has stopped the PMUs. */
-	if (ctx->parked && system_state <= SYSTEM_RUNNING)
-		cpu_function_call(cpu, __perf_wake_context, NULL);
+	if (!ctx->parked || perf_rebooting)
+		return;
+
+	perf_favour_kernel_events(ctx);
+	cpu_function_call(cpu, __perf_wake_context, NULL);
 }
+
+/* Every driver has set the CPU up, and the next state lets user tasks on it. */
+static int perf_event_wake_cpu(unsigned int cpu)
+{
+	guard(mutex)(&pmus_lock);
+	guard(mutex)(&per_cpu(perf_cpu_context, cpu).ctx.mutex);
+	perf_wake_context(cpu);
+
+	return 0;
+}
+
+/*
+ * The CPU that takes the system to sleep stays online, but loses its registers
+ * like any other. It is alone, with interrupts off from suspend to resume, so
+ * whoever holds ctx->mutex never sees the context parked.
+ */
+static bool perf_suspended;
+
+static bool perf_has_survivor(struct perf_event_context *ctx)
+{
+	struct perf_event *event;
+
+	guard(raw_spinlock)(&ctx->lock);
+
+	list_for_each_entry(event, &ctx->event_list, event_entry) {
+		if (perf_event_survives(event))
+			return true;
+	}
+
+	return false;
+}
+
+/* After this, if the CPU has an event that is to survive, its PMUs are empty. */
+static int perf_suspend(void *unused)
+{
+	struct perf_event_context *ctx = &this_cpu_ptr(&perf_cpu_context)->ctx;
+
+	perf_suspended = !ctx->parked && perf_has_survivor(ctx);
+	if (!perf_suspended)
+		return 0;
+
+	/* The task's events go too: drivers shadow the registers that events share. */
+	perf_event_context_sched_out(current, &init_task);
+	__perf_park_context(NULL);
+
+	/* The interrupt for a wakeup that this has queued would be lost. */
+	irq_work_run();
+
+	return 0;
+}
+
+static void perf_resume(void *unused)
+{
+	if (!perf_suspended)
+		return;
+
+	__perf_wake_context(NULL);
+	perf_event_context_sched_in(current);
+}
+
+static const struct syscore_ops perf_syscore_ops = {
+	.suspend	= perf_suspend,
+	.resume		= perf_resume,
+};
+
+static struct syscore perf_syscore = {
+	.ops		= &perf_syscore_ops,
+};
+
+/* Late, so that the clocks and the drivers are there at both ends. */
+static int __init perf_syscore_init(void)
+{
+	register_syscore(&perf_syscore);
+	return 0;
+}
+late_initcall(perf_syscore_init);

@@ -43,6 +43,9 @@ static void perf_group_gate_attach(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 
+	if (!event->ctx->task)
+		return;
+
 	if (counts_while_waiting(event) || counts_while_waiting(leader))
 		event->ctx->has_gated_group = true;
 

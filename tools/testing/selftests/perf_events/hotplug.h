@@ -56,8 +56,39 @@ static inline int hotplug_state(const char *name)
 	return found;
 }
 
+static struct {
+	char *path;
+	char value[32];
+} kept_settings[8];
+static int nr_kept_settings;
+
+/*
+ * Have cpus_supervise(), which comes after this, restore the file at @path too:
+ * its first word, or its choice in brackets. The last one kept is restored first.
+ */
+static inline void keep_setting(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	char line[128], *choice;
+
+	if (!file)
+		return;
+	if (nr_kept_settings == ARRAY_SIZE(kept_settings))
+		ksft_exit_fail_msg("too many settings to keep\n");
+	if (fgets(line, sizeof(line), file)) {
+		choice = strchr(line, '[');
+		kept_settings[nr_kept_settings].path = strdup(path);
+		sscanf(choice ? choice + 1 : line, "%31[^] \n]",
+		       kept_settings[nr_kept_settings++].value);
+	}
+	fclose(file);
+}
+
 static inline void cpus_restore(void)
 {
+	for (int i = nr_kept_settings - 1; i >= 0; i--)
+		write_file(kept_settings[i].path, "%s", kept_settings[i].value);
+
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		bool online = CPU_ISSET(cpu, &found_online);
 

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Decide, once, when an event is made, whether it may lie dormant. Part of
+ * core.c, which includes it.
+ */
+
+#define PERF_EV_CAPS_DORMANT	(PERF_EV_CAP_DORMANT | PERF_EV_CAP_OPEN_OFFLINE)
+
+static bool perf_event_survives(struct perf_event *event)
+{
+	return event->event_caps & PERF_EV_CAP_DORMANT;
+}
+
+static int sysctl_perf_event_dormant __read_mostly;
+
+static struct ctl_table perf_dormant_sysctls[] = {
+	{
+		.procname	= "perf_event_dormant",
+		.data		= &sysctl_perf_event_dormant,
+		.maxlen		= sizeof(sysctl_perf_event_dormant),
+		.mode		= 0644,
+		.proc_handler	= proc_dointvec_minmax,
+		.extra1		= SYSCTL_ZERO,
+		.extra2		= SYSCTL_TWO,
+	},
+};
+
+static int __init perf_dormant_sysctl_init(void)
+{
+	register_sysctl_init("kernel", perf_dormant_sysctls);
+	return 0;
+}
+late_initcall(perf_dormant_sysctl_init);
+
+/* What user space gets without asking. It stays out of the attr, which is compared. */
+static int perf_dormant_default(struct perf_event *event)
+{
+	int level = READ_ONCE(sysctl_perf_event_dormant);
+
+	if (event->cpu < 0 || !cpu_possible(event->cpu))
+		return 0;
+
+	if (event->group_leader != event)
+		return READ_ONCE(event->group_leader->event_caps) & PERF_EV_CAPS_DORMANT;
+
+	return (level >= 1 ? PERF_EV_CAP_DORMANT : 0) | (level >= 2 ? PERF_EV_CAP_OPEN_OFFLINE : 0);
+}
+
+/* Before pmu::event_init, which may have to know that the CPU can be offline. */
+static void perf_dormant_request(struct perf_event *event, bool from_user)
+{
+	if (event->attr.dormant)
+		event->event_caps |= PERF_EV_CAPS_DORMANT;
+	else if (from_user)
+		event->event_caps |= perf_dormant_default(event);
+}
+
+/* After it, since a driver may hand the event on to another PMU. */
+static int perf_dormant_grant(struct perf_event *event)
+{
+	/* The events of a task outlive any CPU as they are, whatever their PMU. */
+	if (event->attach_state & PERF_ATTACH_TASK) {
+		event->event_caps &= ~PERF_EV_CAP_DORMANT;
+		return 0;
+	}
+
+	if (event->pmu->capabilities & PERF_PMU_CAP_DORMANT)
+		return 0;
+
+	event->event_caps &= ~PERF_EV_CAPS_DORMANT;
+	return event->attr.dormant ? -EOPNOTSUPP : 0;
+}
+
+static void perf_dormant_revoke(struct perf_event *event)
+{
+	WRITE_ONCE(event->event_caps, event->event_caps & ~PERF_EV_CAPS_DORMANT);
+}
+
+/*
+ * @event is about to join a group. After this all of that survives, or none
+ * of it. Only the sysctl can have left them to differ, and it fails no open.
+ */
+static void perf_dormant_join(struct perf_event *event)
+{
+	struct perf_event *sibling, *leader = event->group_leader;
+
+	lockdep_assert_held(&leader->ctx->mutex);
+
+	if (perf_event_survives(event) == perf_event_survives(leader))
+		return;
+
+	perf_dormant_revoke(event);
+	perf_dormant_revoke(leader);
+	for_each_sibling_event(sibling, leader)
+		perf_dormant_revoke(sibling);
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Tell user space when its events are dormant. Part of core.c, which includes it.
+ *
+ * All events of a CPU park and wake together, so the totals are the CPU's, and
+ * an event only remembers where they stood when it was opened.
+ */
+
+/* Under the lock of the CPU's context. The total ends at the last wake. */
+static DEFINE_PER_CPU(struct perf_dormancy, perf_dormancy);
+static DEFINE_PER_CPU(u64, perf_parked_at);
+
+static struct perf_dormancy perf_dormancy_now(int cpu)
+{
+	struct perf_event_context *ctx = &per_cpu(perf_cpu_context, cpu).ctx;
+	struct perf_dormancy total = per_cpu(perf_dormancy, cpu);
+
+	lockdep_assert_held(&ctx->lock);
+
+	if (ctx->parked)
+		total.ns += ktime_get_boottime_ns() - per_cpu(perf_parked_at, cpu);
+
+	return total;
+}
+
+/* A ring has one writer, so this runs on the event's CPU. */
+static void perf_log_dormant(struct perf_event *event, bool parked)
+{
+	struct perf_record_dormant record = {
+		.id	= event->id,
+		.cpu	= event->cpu,
+		.flags	= parked ? PERF_DORMANT_PARKED : 0,
+	};
+	struct perf_output_handle handle;
+	struct perf_sample_data sample;
+
+	perf_event_header__init(&record.header, &sample, PERF_RECORD_DORMANT, 0,
+				sizeof(record), event);
+
+	if (perf_output_begin(&handle, &sample, event, record.header.size))
+		return;
+
+	perf_output_put(&handle, record);
+	perf_event__output_id_sample(event, &handle, &sample);
+	perf_output_end(&handle);
+}
+
+/* Park or wake the context of this CPU, none of whose events is on a PMU. */
+static void perf_set_parked(struct perf_event_context *ctx, bool parked)
+{
+	struct perf_dormancy *total = this_cpu_ptr(&perf_dormancy);
+	struct perf_event *event;
+
+	if (parked) {
+		__this_cpu_write(perf_parked_at, ktime_get_boottime_ns());
+	} else {
+		*total = perf_dormancy_now(smp_processor_id());
+		total->wakes++;
+	}
+
+	ctx->parked = parked;
+
+	list_for_each_entry(event, &ctx->event_list, event_entry) {
+		if (event->attr.dormant_records)
+			perf_log_dormant(event, parked);
+	}
+}
+
+/* @event is about to be installed in @ctx. */
+static void perf_dormancy_start(struct perf_event *event, struct perf_event_context *ctx)
+{
+	if (!perf_event_survives(event))
+		return;
+
+	guard(raw_spinlock_irq)(&ctx->lock);
+	event->dormancy_base = perf_dormancy_now(event->cpu);
+}
+
+/* An event that cannot be dormant never has been: its status is all zeroes. */
+static int perf_event_dormant_status(struct perf_event *event,
+				     struct perf_dormant_status __user *ustatus)
+{
+	struct perf_dormant_status status = {};
+	u32 size;
+
+	if (get_user(size, &ustatus->size))
+		return -EFAULT;
+	if (size < PERF_DORMANT_STATUS_SIZE_VER0)
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+
+	if (perf_event_survives(event)) {
+		struct perf_dormancy now;
+
+		guard(raw_spinlock_irq)(&event->ctx->lock);
+		now = perf_dormancy_now(event->cpu);
+		status.flags = event->ctx->parked ? PERF_DORMANT_PARKED : 0;
+		status.wakes = now.wakes - event->dormancy_base.wakes;
+		status.dormant_ns = now.ns - event->dormancy_base.ns;
+	}
+
+	status.size = min_t(u32, size, sizeof(status));
+	if (copy_to_user(ustatus, &status, status.size) ||
+	    clear_user((char __user *)ustatus + status.size, size - status.size))
+		return -EFAULT;
+
+	return 0;
+}
