@@ -17,26 +17,45 @@
 #include "perf-sys.h"
 #include "target.h"
 
-/* A kernel that does not know the bit refuses even this, which takes no privilege. */
-static bool kernel_has_dormant(void)
+/* Open and close @attr with the bit. Returns 0 or a negative errno. */
+static int probe(struct perf_event_attr attr, pid_t pid, int cpu)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = 1,
-		.exclude_kernel = 1,
-		.dormant = 1,
-	};
-	int fd = sys_perf_event_open(&attr, 0, -1, -1, perf_event_open_cloexec_flag());
+	int fd;
 
-	if (fd < 0) {
-		pr_debug2("The kernel has no dormant events: error %d\n", -errno);
-		return false;
-	}
+	attr.size = sizeof(attr);
+	attr.disabled = 1;
+	attr.dormant = 1;
+
+	fd = sys_perf_event_open(&attr, pid, cpu, -1, perf_event_open_cloexec_flag());
+	if (fd < 0)
+		return -errno;
 
 	close(fd);
-	return true;
+	return 0;
+}
+
+/* A kernel that does not know the bit refuses even this, which takes no privilege. */
+static int probe_kernel(void)
+{
+	static const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = 1,
+	};
+	static int err = 1;
+
+	if (err > 0) {
+		err = probe(attr, 0, -1);
+		if (err)
+			pr_debug2("The kernel has no dormant events: error %d\n", err);
+	}
+
+	return err;
+}
+
+bool perf_can_be_dormant(void)
+{
+	return !probe_kernel();
 }
 
 /* The kernel wants a group to agree. */
@@ -55,8 +74,8 @@ void evlist__request_dormant(struct evlist *evlist, struct target *target)
 {
 	struct evsel *evsel;
 
-	if (!target__has_cpu(target) || target__has_per_thread(target) ||
-	    target->use_bpf || target->bpf_str || !kernel_has_dormant())
+	if (target->no_dormant || !target__has_cpu(target) || target__has_per_thread(target) ||
+	    target->use_bpf || target->bpf_str || !perf_can_be_dormant())
 		return;
 
 	evlist__for_each_entry(evlist, evsel)

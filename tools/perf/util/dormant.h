@@ -2,12 +2,14 @@
 #ifndef __PERF_DORMANT_H
 #define __PERF_DORMANT_H
 
+#include <stdbool.h>
 #include <linux/perf_event.h>
 
 struct evlist;
 struct evsel;
 struct target;
 
+bool perf_can_be_dormant(void);
 void evlist__request_dormant(struct evlist *evlist, struct target *target);
 int evsel__open_dormant(struct evsel *evsel, int cpu_map_idx);
 
