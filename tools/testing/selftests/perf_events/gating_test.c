@@ -4,129 +4,16 @@
  * See Documentation/perf/group-gating.rst.
  */
 #include <sys/resource.h>
-#include <linux/hw_breakpoint.h>
 
 #include "cgroup.h"
 #include "gate.h"
+#include "sources.h"
 
 #define CPU		0
-#define PMUS		"/sys/bus/event_source/devices/"
-#define TRACEPOINT	"syscalls/sys_enter_getppid"
 
 /* How often each source has to be seen with its group on, and off */
 #define ROUNDS		5
 #define PATIENCE_NS	(60000 * MSEC)
-
-enum source {
-	FAULT, TRACE, KPROBE, UPROBE, BREAKPOINT,	/* one for each fire() */
-	SWITCH, CGROUP_SWITCH,				/* one for each switch */
-	CPU_CLOCK, TASK_CLOCK, CYCLES,			/* some */
-	NR_SOURCES
-};
-
-static const char *const source_name[NR_SOURCES] = {
-	"fault", "tracepoint", "kprobe", "uprobe", "breakpoint", "switch", "cgroup switch",
-	"cpu-clock", "task-clock", "cycles"
-};
-
-static int watched;
-
-static void probed(void)
-{
-	asm volatile("nop");
-}
-
-/* Not static, so that the compiler cannot inline the call */
-void (*call_probed)(void) = probed;
-
-static long file_offset(void *address)
-{
-	FILE *maps = fopen("/proc/self/maps", "r");
-	unsigned long at = (unsigned long)address, start, end, offset;
-	long found = -1;
-
-	while (maps && fscanf(maps, "%lx-%lx %*s %lx %*[^\n]", &start, &end, &offset) == 3) {
-		if (start <= at && at < end)
-			found = at - start + offset;
-	}
-	if (maps)
-		fclose(maps);
-	return found;
-}
-
-static struct perf_event_attr source_attr(enum source source)
-{
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, 0);
-
-	switch (source) {
-	case FAULT:
-		attr.config = PERF_COUNT_SW_PAGE_FAULTS;
-		attr.exclude_kernel = 1;
-		break;
-	case TRACE:
-		attr = event_attr(PERF_TYPE_TRACEPOINT, tracepoint_id(TRACEPOINT));
-		break;
-	case KPROBE:
-		attr.type = read_number(PMUS "kprobe/type");
-		attr.kprobe_func = (unsigned long)"ksys_unshare";
-		break;
-	case UPROBE:
-		attr.type = read_number(PMUS "uprobe/type");
-		attr.uprobe_path = (unsigned long)"/proc/self/exe";
-		attr.probe_offset = file_offset(probed);
-		break;
-	case BREAKPOINT:
-		attr.type = PERF_TYPE_BREAKPOINT;
-		attr.bp_type = HW_BREAKPOINT_W;
-		attr.bp_addr = (unsigned long)&watched;
-		attr.bp_len = HW_BREAKPOINT_LEN_4;
-		attr.exclude_kernel = 1;
-		break;
-	case SWITCH:
-		attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-		break;
-	case CGROUP_SWITCH:
-		attr.config = PERF_COUNT_SW_CGROUP_SWITCHES;
-		break;
-	case CPU_CLOCK:
-		attr.config = PERF_COUNT_SW_CPU_CLOCK;
-		break;
-	case TASK_CLOCK:
-		attr.config = PERF_COUNT_SW_TASK_CLOCK;
-		break;
-	default:
-		attr = hardware_attr(CPU);
-	}
-	attr.sample_period = source < CPU_CLOCK;
-	return attr;
-}
-
-static void fire(enum source source)
-{
-	switch (source) {
-	case FAULT:
-		fault_pages(1);
-		break;
-	case TRACE:
-		syscall(__NR_getppid);
-		break;
-	case KPROBE:
-		unshare(0);
-		break;
-	case UPROBE:
-		call_probed();
-		break;
-	case BREAKPOINT:
-		__atomic_store_n(&watched, 1, __ATOMIC_RELAXED);
-		break;
-	case SWITCH:
-	case CGROUP_SWITCH:
-		usleep(1000);
-		break;
-	default:
-		clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	}
-}
 
 static long switches(void)
 {

@@ -59,7 +59,7 @@ static inline int hotplug_state(const char *name)
 static struct {
 	char *path;
 	char value[32];
-} kept_settings[8];
+} kept_settings[16];
 static int nr_kept_settings;
 
 /*

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The state of the reference model: what Documentation/perf says of each event.
+ *
+ * Every value that an event can report is held as a range. Known work moves both
+ * ends by the same amount, and what cannot be known moves only the upper one. A
+ * reading has to lie in the range and then replaces it, so the next reading, by
+ * whichever path, has to agree with this one too.
+ */
+#ifndef PERF_EVENTS_STRESS_MODEL_H
+#define PERF_EVENTS_STRESS_MODEL_H
+
+#include "worker.h"
+
+#define ANY_CPU		(-1)
+
+struct range {
+	__u64 least, most;
+};
+
+struct value {
+	struct range range;
+	struct range gain;	/* how much of it the latest step added */
+};
+
+enum state { ENABLED, DISABLED, IN_ERROR };
+
+struct ring {
+	struct perf_event_mmap_page *page;	/* NULL if the event is not mapped */
+	struct value records;			/* written or lost since it was mapped */
+	__u64 seen, announced;
+	__u64 lost_before;			/* PERF_FORMAT_LOST when it was mapped */
+	struct reading floor;			/* of the samples that are in it */
+	bool was_reset;				/* since the oldest of those */
+	bool parked;				/* by the latest PERF_RECORD_DORMANT */
+	__u64 announced_by_then;
+};
+
+struct event {
+	struct event *next;	/* in the order of opening, which is that of a group */
+	struct event *leader;	/* NULL if the slot is free */
+	int fd;
+	__u64 id;
+
+	int kind;
+	int cpu;		/* or ANY_CPU */
+	int cgroup;		/* CGROUP_HOME: none */
+	bool of_task;
+	int worker;		/* on which it was opened */
+	unsigned int tasks;	/* a bit for each worker that has it, or a copy */
+	bool inherit, pinned, dormant, records, sampling, group_format;
+	bool survives, opens_offline;
+
+	enum state state;
+	bool detached;		/* it did not survive its CPU */
+	bool in_hardware_group;
+	bool forked;		/* so any of its tasks may hold the original */
+	bool lost_child;	/* whose count no reset clears */
+	bool in_bpf_map;	/* which keeps it open for an RCU grace period */
+	bool undefined;		/* it has been through something that promises nothing */
+
+	bool was_on;		/* before the current step */
+	bool touched;		/* it may have been on, or off, for a part of that step */
+	bool crowded;		/* its group may be waiting for the PMU */
+	bool throttled;		/* its group may be */
+
+	struct value count, enabled, running, wakes, dormant_ns;
+	__u64 changed_at;			/* the least enabled time at its latest toggle */
+	__u64 least_enabled[MAX_WORKERS];	/* of each task's copy */
+	__u64 least_enabled_in_all;
+
+	/* Since the previous reading of its count together with its times */
+	struct reading previous;
+	bool has_previous;
+	bool may_have_waited;
+	__u64 due;		/* what the workers gave it, if it never did wait */
+
+	struct ring ring;
+};
+
+enum crowd { CROWD_NONE, CROWD_FLEXIBLE, CROWD_PINNED, NR_CROWDS };
+
+static struct {
+	struct event slot[MAX_EVENTS];
+	struct event *events;
+	bool offline[MAX_CPUS];
+	enum crowd crowd[MAX_CPUS];
+	struct rivals rivals[MAX_CPUS][NR_CROWDS];
+	int sysctl;
+	bool had_uprobe;	/* which takes pages away from the workers */
+	__u64 now;
+} model;
+
+static inline int event_number(struct event *e)
+{
+	return e - model.slot;
+}
+
+static inline bool is_cpu_wide(struct event *e)
+{
+	return !e->of_task && e->cgroup == CGROUP_HOME;
+}
+
+static inline bool is_parked(struct event *e)
+{
+	return e->survives && model.offline[e->cpu];
+}
+
+/* Do its times follow the clock of its target? */
+static inline bool is_on(struct event *e)
+{
+	return e->state == ENABLED && e->leader->state == ENABLED && !e->detached &&
+	       (e->of_task ? e->tasks : !model.offline[e->cpu]);
+}
+
+static inline int group_size(struct event *leader)
+{
+	int size = 0;
+
+	for (struct event *e = model.events; e; e = e->next)
+		size += e->leader == leader;
+	return size;
+}
+
+/* Might a hardware group on @cpu, which may be ANY_CPU, find no room? */
+static inline bool is_contended(int cpu)
+{
+	int wanting = 0;
+
+	for (int other = 0; other < machine.nr_cpus; other++) {
+		if (model.crowd[other] && (cpu == ANY_CPU || cpu == other))
+			return true;
+	}
+	for (struct event *e = model.events; e; e = e->next)
+		wanting += is_hardware(e->kind) &&
+			   (cpu == ANY_CPU || e->cpu == ANY_CPU || e->cpu == cpu);
+
+	/* One of the counters may be a fixed one, which not every event can use. */
+	return wanting >= machine.counters;
+}
+
+static inline struct range exactly(__u64 n)
+{
+	return (struct range) { n, n };
+}
+
+static inline void value_add(struct value *value, struct range gain)
+{
+	value->gain = gain;
+	value->range.least += gain.least;
+	value->range.most += gain.most;
+}
+
+/* Could @value have been @seen at some moment of the latest step? */
+static inline bool value_allows(struct event *e, const char *what, struct value *value, __u64 seen)
+{
+	__u64 least = value->range.least - value->gain.least;
+
+	if (e->undefined || (least <= seen && seen <= value->range.most))
+		return true;
+	return fail("event %d (%s): %s is %llu, not from %llu to %llu", event_number(e),
+		    kind_name[e->kind], what, seen, least, value->range.most);
+}
+
+/* It was, which narrows down what it is now. */
+static inline void value_observe(struct event *e, const char *what, struct value *value, __u64 seen)
+{
+	if (!value_allows(e, what, value, seen))
+		return;
+	value->range = (struct range) { seen, seen + value->gain.most };
+	value->gain.least = 0;
+}
+
+#endif /* PERF_EVENTS_STRESS_MODEL_H */
