@@ -3,96 +3,12 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <linux/hw_breakpoint.h>
 
 #include "cgroup.h"
-#include "hotplug.h"
+#include "dormant.h"
 #include "ring.h"
 
-#define CALL_TRACEPOINT	"syscalls/sys_enter_getppid"
 #define NOBODY		65534
-
-/* Long enough for a clock that runs to show it */
-#define PAUSE_US	20000
-
-static struct perf_event_attr dormant_attr(__u32 type, __u64 config)
-{
-	struct perf_event_attr attr = event_attr(type, config);
-
-	attr.dormant = 1;
-	return attr;
-}
-
-static struct perf_event_attr software_attr(__u64 config)
-{
-	return dormant_attr(PERF_TYPE_SOFTWARE, config);
-}
-
-/* Counts what visit() does, exactly, once it is opened with open_calls(). */
-static struct perf_event_attr calls_attr(void)
-{
-	return dormant_attr(PERF_TYPE_TRACEPOINT, tracepoint_id(CALL_TRACEPOINT));
-}
-
-static struct perf_event_attr breakpoint_attr(void)
-{
-	struct perf_event_attr attr = dormant_attr(PERF_TYPE_BREAKPOINT, 0);
-	static long watched;
-
-	attr.bp_type = HW_BREAKPOINT_W;
-	attr.bp_addr = (unsigned long)&watched;
-	attr.bp_len = HW_BREAKPOINT_LEN_4;
-	return attr;
-}
-
-static int open_calls(struct perf_event_attr *attr, int cpu, int group_fd)
-{
-	int fd = perf_open(attr, -1, cpu, group_fd, 0);
-	char filter[64];
-
-	snprintf(filter, sizeof(filter), "common_pid == %d", getpid());
-	return fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? -1 : fd;
-}
-
-/* On @cpu, make @n calls and take @n page faults. The tests live on CPU 0. */
-static int visit(int cpu, int n)
-{
-	if (pin_to_cpu(0, cpu) || fault_pages(n))
-		return -1;
-	while (n--)
-		syscall(__NR_getppid);
-	return pin_to_cpu(0, 0);
-}
-
-static int visit_briefly(int cpu, int n)
-{
-	return cpu_up(cpu) || visit(cpu, n) || cpu_down(cpu) ? -1 : 0;
-}
-
-static bool stands_still(int fd)
-{
-	struct reading first, second;
-
-	return !read_event(fd, &first) && !usleep(PAUSE_US) && !read_event(fd, &second) &&
-	       !memcmp(&first, &second, sizeof(first));
-}
-
-/* Why the tests cannot run on @cpu, if they cannot */
-static const char *obstacle(int cpu)
-{
-	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
-	int fd = perf_open(&attr, -1, 0, -1, 0);
-
-	if (fd < 0)
-		return errno == EINVAL ? "the kernel has no dormant events" :
-					 "CPU-wide events are not allowed";
-	close(fd);
-	if (cpu < 0)
-		return "no suitable CPU that this user can hotplug";
-	if (tracepoint_id(CALL_TRACEPOINT) < 0)
-		return "no tracepoint " CALL_TRACEPOINT;
-	return pin_to_cpu(0, 0) ? "cannot run on CPU 0" : NULL;
-}
 
 /* Every test starts with self->cpu offline. */
 FIXTURE(dormant) {
@@ -117,30 +33,6 @@ FIXTURE_TEARDOWN(dormant)
 {
 	EXPECT_EQ(0, cgroup_destroy(&self->cgroup));
 	EXPECT_EQ(0, cgroup_destroy(&self->other));
-}
-
-/* Needs a boot with maxcpus=, and this test to be the first to use that CPU. */
-TEST(never_booted)
-{
-	struct perf_event_attr calls = calls_attr();
-	struct perf_event_attr faults = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
-	int cpu = last_cpu(&found_offline), calls_fd, faults_fd;
-	const char *why = obstacle(cpu);
-
-	if (why)
-		SKIP(return, "%s", why);
-
-	calls_fd = open_calls(&calls, cpu, -1);
-	faults_fd = perf_open(&faults, -1, cpu, -1, 0);
-	ASSERT_LE(0, calls_fd);
-	ASSERT_LE(0, faults_fd);
-	ASSERT_NE(NULL, ring_map(faults_fd, 1));
-
-	if (cpu_up(cpu))
-		SKIP(return, "CPU %d cannot be brought up: %s", cpu, strerror(errno));
-	ASSERT_EQ(0, visit(cpu, 100));
-	EXPECT_EQ(100, read_count(calls_fd));
-	EXPECT_LE(100, read_count(faults_fd));
 }
 
 TEST_F(dormant, counts_from_online_through_cycles)
@@ -468,25 +360,41 @@ TEST_F(dormant, task_switch_on_a_dying_cpu)
 	EXPECT_TRUE(stands_still(fd));
 }
 
-TEST_F(dormant, hotplug_that_rolls_back)
+/*
+ * Stop the CPU at each state near the top, on its way up and on its way down.
+ * Wherever this task can get on to it, the event is awake.
+ */
+TEST_F(dormant, no_blind_window)
 {
-	/* The states on either side of perf's own, with a callback in that direction */
-	int going_up = hotplug_state("workqueue:online");
-	int going_down = hotplug_state("smpboot/threads:online");
+	int first = hotplug_state("smpboot/threads:online"), last = hotplug_state("online");
 	struct perf_event_attr attr = calls_attr();
-	int fd = open_calls(&attr, self->cpu, -1);
+	int fd = open_calls(&attr, self->cpu, -1), visits = 0, awake_in_vain = 0;
+	struct perf_dormant_status status;
 
-	if (going_up < 0 || going_down < 0 || cpu_write(self->cpu, "hotplug/fail", going_up))
-		SKIP(return, "cannot make a hotplug fail");
+	if (first < 0 || last < 0 || cpu_write(self->cpu, "hotplug/target", first))
+		SKIP(return, "cannot stop a hotplug halfway");
 
-	ASSERT_EQ(-1, cpu_up(self->cpu));
+	for (int step = first + 1; step < 2 * last - first; step++) {
+		int state = step <= last ? step : 2 * last - step;
+
+		/* Most numbers are those of no state. */
+		if (cpu_write(self->cpu, "hotplug/target", state)) {
+			EXPECT_EQ(EINVAL, errno);
+			continue;
+		}
+
+		EXPECT_EQ(0, read_status(fd, &status));
+		if (!visit(self->cpu, 1))
+			visits++;
+		else if (!(status.flags & PERF_DORMANT_PARKED))
+			awake_in_vain++;
+		EXPECT_EQ(visits, read_count(fd)) TH_LOG("at state %d", state);
+	}
+	ASSERT_EQ(0, cpu_write(self->cpu, "hotplug/target", 0));
+
+	EXPECT_LT(0, visits);
+	EXPECT_LE(2, awake_in_vain);
 	EXPECT_TRUE(stands_still(fd));
-
-	ASSERT_EQ(0, cpu_up(self->cpu));
-	ASSERT_EQ(0, cpu_write(self->cpu, "hotplug/fail", going_down));
-	ASSERT_EQ(-1, cpu_down(self->cpu));
-	ASSERT_EQ(0, visit(self->cpu, 10));
-	EXPECT_EQ(10, read_count(fd));
 }
 
 struct cycler {
@@ -509,6 +417,8 @@ TEST_F_TIMEOUT(dormant, operations_race_with_hotplug, 100)
 {
 	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_CPU_CLOCK);
 	struct perf_event_attr calls = calls_attr(), plain = clock;
+	struct perf_event_attr cycles = have_hardware(0) ? cycles_attr(0) : clock;
+	struct perf_dormant_status status;
 	struct cycler cycler = { .cpu = self->cpu };
 	int leader, sibling, fd;
 	pthread_t thread;
@@ -525,7 +435,12 @@ TEST_F_TIMEOUT(dormant, operations_race_with_hotplug, 100)
 		ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
 		ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
 		ASSERT_LE(0, read_count(fd));
+		ASSERT_EQ(0, read_status(fd, &status));
 		ASSERT_EQ(0, close(fd));
+
+		/* On a hybrid machine the CPU may be of another type. */
+		fd = perf_open(&cycles, -1, self->cpu, -1, 0);
+		ASSERT_TRUE(fd < 0 ? errno == ENOENT : read_count(fd) >= 0 && !close(fd));
 
 		fd = perf_open(&plain, -1, self->cpu, -1, 0);
 		ASSERT_TRUE(fd < 0 ? errno == ENODEV : !close(fd));
@@ -568,7 +483,6 @@ TEST_F(dormant, events_without_the_bit_still_die)
 TEST_F(dormant, errors)
 {
 	struct perf_event_attr with = software_attr(PERF_COUNT_SW_DUMMY), without = with;
-	struct perf_event_attr breakpoint = breakpoint_attr();
 
 	without.dormant = 0;
 
@@ -584,8 +498,9 @@ TEST_F(dormant, errors)
 	ASSERT_EQ(-1, perf_open(&with, -1, 0, perf_open(&without, -1, 0, -1, 0), 0));
 	EXPECT_EQ(EINVAL, errno);
 
-	ASSERT_EQ(-1, perf_open(&breakpoint, -1, 0, -1, 0));
-	EXPECT_EQ(EOPNOTSUPP, errno);
+	without.dormant_records = 1;
+	ASSERT_EQ(-1, perf_open(&without, -1, 0, -1, 0));
+	EXPECT_EQ(EINVAL, errno);
 }
 
 TEST_F(dormant, needs_the_usual_privilege)
@@ -601,14 +516,12 @@ TEST_F(dormant, needs_the_usual_privilege)
 	EXPECT_EQ(EACCES, errno);
 }
 
-TEST_F(dormant, task_events_take_the_bit_on_any_pmu)
+TEST_F(dormant, task_events_take_the_bit)
 {
-	struct perf_event_attr breakpoint = breakpoint_attr(), calls = calls_attr();
+	struct perf_event_attr calls = calls_attr();
 	int fd, status;
 
-	breakpoint.inherit = 1;
 	calls.inherit = 1;
-	ASSERT_LE(0, perf_open(&breakpoint, 0, -1, -1, 0));
 	fd = perf_open(&calls, 0, self->cpu, -1, 0);
 	ASSERT_LE(0, fd);
 

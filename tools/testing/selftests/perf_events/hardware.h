@@ -157,4 +157,26 @@ static inline int pmu_crowd(struct rivals *rivals, pid_t pid, int cpu)
 	return 0;
 }
 
+/* Wait until each of @rivals has run some more. Without rotation, give up after 5 s. */
+static inline bool rivals_take_turns(struct rivals *rivals)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + 5000 * MSEC;
+	struct reading first[MAX_RIVALS], now;
+
+	for (int i = 0; i < rivals->nr; i++) {
+		if (read_event(rivals->fd[i], &first[i]))
+			return false;
+	}
+
+	for (int i = 0; i < rivals->nr; ) {
+		if (read_event(rivals->fd[i], &now) || clock_ns(CLOCK_MONOTONIC) > deadline)
+			return false;
+		if (now.running > first[i].running)
+			i++;
+		else
+			usleep(1000);
+	}
+	return true;
+}
+
 #endif /* PERF_EVENTS_HARDWARE_H */

@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Dormant events where they compete for counters, and on PMUs that only some CPUs have. */
+#include "dormant.h"
+#include "ring.h"
+
+#define WATCHDOG	"/proc/sys/kernel/nmi_watchdog"
+#define SAMPLE_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
+#define TIME_PERCENT	"/proc/sys/kernel/perf_cpu_time_max_percent"
+
+/* Every test starts with self->cpu online. */
+FIXTURE(pmu) {
+	int cpu;
+	struct perf_event_attr cycles;
+};
+
+FIXTURE_SETUP(pmu)
+{
+	const char *why;
+
+	self->cpu = last_cpu(&found_online);
+	why = obstacle(self->cpu);
+	if (why)
+		SKIP(return, "%s", why);
+	if (!have_hardware(self->cpu))
+		SKIP(return, "no PMU");
+
+	self->cycles = cycles_attr(self->cpu);
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
+}
+
+FIXTURE_TEARDOWN(pmu)
+{
+	cpus_restore();
+}
+
+static int free_counters(int cpu)
+{
+	struct rivals rivals;
+	int nr;
+
+	if (pmu_fill(&rivals, cpu))
+		return -1;
+	nr = rivals.nr;
+	rivals_close(&rivals);
+	return nr;
+}
+
+static bool advances(int fd, int cpu)
+{
+	long long before = read_count(fd);
+
+	return before >= 0 && !visit(cpu, 1) && read_count(fd) > before;
+}
+
+static bool is_in_error(int fd)
+{
+	return read_count(fd) < 0 && errno == ENODATA;
+}
+
+TEST_F(pmu, hardware_sibling_joins_a_dormant_software_group)
+{
+	struct perf_event_attr calls = calls_attr();
+	int leader, sibling, hardware;
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	leader = open_calls(&calls, self->cpu, -1);
+	sibling = open_calls(&calls, self->cpu, leader);
+	ASSERT_EQ(0, visit_briefly(self->cpu, 1));
+	hardware = perf_open(&self->cycles, -1, self->cpu, leader, 0);
+	ASSERT_LE(0, hardware);
+
+	ASSERT_EQ(0, visit_briefly(self->cpu, 2));
+	EXPECT_EQ(3, read_count(leader));
+	EXPECT_EQ(3, read_count(sibling));
+	EXPECT_LT(0, read_count(hardware));
+}
+
+TEST_F(pmu, page_names_no_counter)
+{
+	int fd = perf_open(&self->cycles, -1, self->cpu, -1, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	struct reading r;
+
+	ASSERT_NE(NULL, page);
+	ASSERT_TRUE(advances(fd, self->cpu));
+	ASSERT_EQ(0, cpu_down(self->cpu));
+
+	ASSERT_EQ(0, read_event(fd, &r));
+	EXPECT_EQ(0, page->index);
+	EXPECT_EQ(r.count, page->offset);
+	EXPECT_EQ(r.enabled, page->time_enabled);
+	EXPECT_EQ(r.enabled, r.running);
+	EXPECT_TRUE(stands_still(fd));
+}
+
+TEST_F(pmu, multiplexing_resumes)
+{
+	int counters = free_counters(self->cpu);
+	struct rivals rivals = {};
+
+	ASSERT_LT(0, counters);
+	while (rivals.nr < 2 * counters)
+		ASSERT_LE(0, rivals_add(&rivals, &self->cycles, -1, self->cpu));
+
+	for (int cycle = 0; cycle < 2; cycle++) {
+		ASSERT_EQ(0, cpu_down(self->cpu));
+		EXPECT_TRUE(stands_still(rivals.fd[0]));
+		EXPECT_TRUE(stands_still(rivals.fd[rivals.nr - 1]));
+		ASSERT_EQ(0, cpu_up(self->cpu));
+		EXPECT_TRUE(rivals_take_turns(&rivals));
+	}
+}
+
+/* One more pinned event than there are free counters waits for @cpu. The last one loses. */
+static void check_one_too_many(struct __test_metadata *_metadata, struct perf_event_attr attr,
+			       int cpu, struct rivals *rivals)
+{
+	struct perf_event_attr calls = calls_attr();
+	int counters = free_counters(cpu), other;
+
+	ASSERT_LT(0, counters);
+	ASSERT_EQ(0, cpu_down(cpu));
+	other = open_calls(&calls, cpu, -1);
+	attr.pinned = 1;
+	while (rivals->nr <= counters)
+		ASSERT_LE(0, rivals_add(rivals, &attr, -1, cpu));
+
+	ASSERT_EQ(0, cpu_up(cpu));
+	for (int i = 0; i < counters; i++)
+		EXPECT_TRUE(advances(rivals->fd[i], cpu));
+	EXPECT_TRUE(is_in_error(rivals->fd[counters]));
+	EXPECT_EQ(counters, read_count(other));
+}
+
+TEST_F(pmu, error_stays_until_enabled)
+{
+	struct rivals rivals = {};
+	int loser;
+
+	check_one_too_many(_metadata, self->cycles, self->cpu, &rivals);
+	loser = rivals.fd[--rivals.nr];
+	rivals_close(&rivals);
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	ASSERT_EQ(0, cpu_up(self->cpu));
+	EXPECT_TRUE(is_in_error(loser));
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	ASSERT_EQ(0, ioctl(loser, PERF_EVENT_IOC_ENABLE, 0));
+	ASSERT_EQ(0, cpu_up(self->cpu));
+	EXPECT_TRUE(advances(loser, self->cpu));
+}
+
+TEST_F(pmu, watchdog_keeps_its_counter)
+{
+	struct rivals rivals = {};
+	int without;
+
+	write_file(WATCHDOG, "0");
+	without = free_counters(self->cpu);
+	if (write_file(WATCHDOG, "1") || free_counters(self->cpu) != without - 1)
+		SKIP(return, "no NMI watchdog that takes a counter");
+
+	check_one_too_many(_metadata, self->cycles, self->cpu, &rivals);
+}
+
+/* Run on @cpu until @ring has had @n records of @type, or for 10 s. */
+static bool await_records(struct perf_event_mmap_page *ring, int cpu, __u32 type, int n)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + 10000 * MSEC;
+
+	ring_count(ring, type);
+	if (pin_to_cpu(0, cpu))
+		return false;
+	while (n > 0 && clock_ns(CLOCK_MONOTONIC) < deadline) {
+		for (int i = 0; i < 100000; i++)
+			asm volatile("");
+		n -= ring_count(ring, type);
+	}
+	return !pin_to_cpu(0, 0) && n <= 0;
+}
+
+static void check_resumes(struct __test_metadata *_metadata, struct perf_event_attr attr,
+			  int cpu, __u32 type)
+{
+	struct perf_event_mmap_page *ring;
+
+	attr.exclude_kernel = 1;
+	ring = ring_map(perf_open(&attr, -1, cpu, -1, 0), 16);
+	ASSERT_NE(NULL, ring);
+
+	for (int cycle = 0; cycle < 3; cycle++) {
+		EXPECT_TRUE(await_records(ring, cpu, type, 10)) TH_LOG("cycle %d", cycle);
+		ASSERT_EQ(0, cpu_down(cpu));
+		ASSERT_EQ(0, cpu_up(cpu));
+	}
+}
+
+/* Both of these need the tick, which a nohz_full CPU has only on request. */
+TEST_F_TIMEOUT(pmu, frequency_mode_resumes, 100)
+{
+	self->cycles.freq = 1;
+	self->cycles.sample_freq = 200;
+	check_resumes(_metadata, self->cycles, self->cpu, PERF_RECORD_SAMPLE);
+}
+
+TEST_F_TIMEOUT(pmu, throttling_resumes, 100)
+{
+	/* The kernel takes no rate while the percentage is 0 or 100. */
+	ASSERT_EQ(0, write_file(TIME_PERCENT, "99"));
+	ASSERT_EQ(0, write_file(SAMPLE_RATE, "1"));
+	self->cycles.sample_period = 100000;
+	check_resumes(_metadata, self->cycles, self->cpu, PERF_RECORD_UNTHROTTLE);
+}
+
+TEST_F(pmu, hybrid_cpu_keeps_its_type)
+{
+	struct perf_event_attr other = cycles_attr(0);
+	long type = core_pmu_type(self->cpu);
+	int fd, task_fd;
+
+	if (type == core_pmu_type(0))
+		SKIP(return, "the machine is not hybrid");
+
+	for (int cpu = 1; cpu <= self->cpu; cpu++) {
+		if (core_pmu_type(cpu) == type)
+			ASSERT_EQ(0, cpu_down(cpu));
+	}
+
+	ASSERT_EQ(-1, perf_open(&other, -1, self->cpu, -1, 0));
+	EXPECT_EQ(ENOENT, errno);
+	fd = perf_open(&self->cycles, -1, self->cpu, -1, 0);
+	task_fd = perf_open(&self->cycles, 0, self->cpu, -1, 0);
+
+	self->cycles.dormant = 0;
+	ASSERT_EQ(-1, perf_open(&self->cycles, -1, self->cpu, -1, 0));
+	EXPECT_EQ(ENOENT, errno);
+
+	ASSERT_EQ(0, cpu_up(self->cpu));
+	EXPECT_TRUE(advances(fd, self->cpu));
+	EXPECT_TRUE(advances(task_fd, self->cpu));
+}
+
+/* Needs a boot with maxcpus=. */
+TEST_F(pmu, hybrid_cpu_that_never_ran_has_no_type)
+{
+	struct perf_event_attr big = cycles_attr(0);
+	int cpu = last_cpu(&found_offline);
+
+	if (cpu < 0 || core_pmu_type(self->cpu) == core_pmu_type(0))
+		SKIP(return, "needs a hybrid machine with a CPU that maxcpus= has left out");
+
+	ASSERT_EQ(-1, perf_open(&big, -1, cpu, -1, 0));
+	EXPECT_EQ(ENOENT, errno);
+	ASSERT_EQ(-1, perf_open(&self->cycles, -1, cpu, -1, 0));
+	EXPECT_EQ(ENOENT, errno);
+}
+
+/* An event that counts for a whole core, on the first thread of one that has another */
+FIXTURE(uncore) {
+	int cpu;
+	struct perf_event_attr attr;
+};
+
+FIXTURE_SETUP(uncore)
+{
+	const char *why = obstacle(last_cpu(&found_online));
+	int last = last_cpu(&found_online), fd = -1;
+
+	if (why)
+		SKIP(return, "%s", why);
+
+	self->cpu = read_number(CPU_SYSFS "/cpu%d/topology/thread_siblings_list", last);
+	self->attr = event_attr(read_number(PMU_SYSFS "/cstate_core/type"), 0);
+	for (; self->attr.config < 4; self->attr.config++) {
+		fd = perf_open(&self->attr, -1, self->cpu, -1, 0);
+		if (fd >= 0)
+			break;
+	}
+	if (fd < 0 || !self->cpu || self->cpu == last ||
+	    !cpu_list_has(PMU_SYSFS "/cstate_core/cpumask", self->cpu))
+		SKIP(return, "needs the cstate_core PMU, and two cores with SMT");
+	close(fd);
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
+}
+
+FIXTURE_TEARDOWN(uncore)
+{
+	/* So that the first thread stands for the core again */
+	if (!cpu_up(self->cpu))
+		cpu_down(last_cpu(&found_online));
+	cpus_restore();
+}
+
+TEST_F(uncore, refuses_the_bit)
+{
+	struct perf_event_attr calls = calls_attr();
+	int leader = open_calls(&calls, self->cpu, -1);
+
+	self->attr.dormant = 1;
+	ASSERT_EQ(-1, perf_open(&self->attr, -1, self->cpu, -1, 0));
+	EXPECT_EQ(EOPNOTSUPP, errno);
+	ASSERT_EQ(-1, perf_open(&self->attr, -1, self->cpu, leader, 0));
+	EXPECT_EQ(EOPNOTSUPP, errno);
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	ASSERT_EQ(0, visit_briefly(self->cpu, 10));
+	EXPECT_EQ(10, read_count(leader));
+}
+
+TEST_F(uncore, still_migrates_under_the_sysctl)
+{
+	struct perf_dormant_status status;
+	int fd;
+
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "2"));
+	fd = perf_open(&self->attr, -1, self->cpu, -1, 0);
+	ASSERT_LE(0, fd);
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	EXPECT_FALSE(stands_still(fd));
+	ASSERT_EQ(0, read_status(fd, &status));
+	EXPECT_EQ(0, status.flags);
+}
+
+/* The group then moves with its uncore member, and dies with the core, as without the sysctl. */
+TEST_F(uncore, member_takes_the_sysctl_from_its_group)
+{
+	struct perf_event_attr clock = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	int last = last_cpu(&found_online), fd[4];
+
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "1"));
+	fd[0] = perf_open(&clock, -1, self->cpu, -1, 0);
+	fd[1] = perf_open(&clock, -1, self->cpu, fd[0], 0);
+	fd[2] = perf_open(&self->attr, -1, self->cpu, fd[0], 0);
+	fd[3] = perf_open(&clock, -1, self->cpu, fd[0], 0);
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	EXPECT_FALSE(stands_still(fd[0]));
+	ASSERT_EQ(0, cpu_down(last));
+	ASSERT_EQ(0, cpu_up(self->cpu));
+	ASSERT_EQ(0, cpu_up(last));
+	for (int i = 0; i < ARRAY_SIZE(fd); i++)
+		EXPECT_TRUE(stands_still(fd[i]));
+}
+
+int main(int argc, char **argv)
+{
+	keep_setting(DORMANT_SYSCTL);
+	keep_setting(WATCHDOG);
+	keep_setting(TIME_PERCENT);
+	keep_setting(SAMPLE_RATE);
+	cpus_supervise();
+	return test_harness_run(argc, argv);
+}
