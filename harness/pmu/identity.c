@@ -104,6 +104,14 @@ void pmu_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 		/* Version 6, with 8 general and 4 fixed counters of 48 bits. */
 		answer(env, 0x08300806, 0, 0xf, 0x8604);
 		break;
+	case 0x15:
+		/* The crystal is the APIC timer's 1 GHz. Linux multiplies it by EBX in 32 bits. */
+		value = DIV_ROUND_UP(pmu_tsc_mhz(), 4000);
+		answer(env, 1000 / value, pmu_tsc_mhz() / value, 1000000000, 0);
+		break;
+	case 0x16:
+		answer(env, pmu_tsc_mhz(), pmu_tsc_mhz(), 100, 0);
+		break;
 	case LEAF_SIGNATURE:
 		answer(env, LEAF_LAST, ldl_le_p(signature), ldl_le_p(signature + 4),
 		       ldl_le_p(signature + 8));

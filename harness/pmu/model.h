@@ -63,4 +63,7 @@ void pmu_raise(CPUX86State *env);
 /* pebs.c */
 void pmu_pebs_trigger(CPUX86State *env, uint64_t counters);
 
+/* clock.c */
+uint32_t pmu_tsc_mhz(void);
+
 #endif
