@@ -24,7 +24,7 @@ Variables (the first value is the default)
   CACHE=dir              sources, builds and logs (default: ~/.cache/perf-continuity)
 endef
 
-TARGETS := demo test run lint series tree save check-pmu clean
+TARGETS := demo test run stress bench lint series tree save check-pmu clean
 PYTHON ?= python3
 
 # CMD is shell text, whose dollar signs are not make's.

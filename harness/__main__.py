@@ -15,7 +15,7 @@ from .git import Source
 from .guest import Outcome
 from .options import HARNESS, REPO, Options, path
 from .project import SOURCE_PACKAGES, Project
-from .steps import output, say
+from .steps import say
 
 
 def _succeeded(outcome: Outcome, what: str) -> None:
@@ -23,13 +23,6 @@ def _succeeded(outcome: Outcome, what: str) -> None:
         raise Error(outcome.problem)
     if outcome.status:
         raise Error(f"{what} failed with status {outcome.status}")
-
-
-def _compile(source: Path) -> Path:
-    def fill(into: Path) -> None:
-        output(["gcc", "-O2", "-Wall", "-static", "-o", into / "program", source])
-
-    return cache.artifact("demo", cache.key(source), fill) / "program"
 
 
 def demo(project: Project) -> None:
@@ -40,7 +33,7 @@ def demo(project: Project) -> None:
         guest = project.guest()
         project.add_tests(guest)
         for source in (HARNESS / "demo").glob("*.c"):
-            guest.root.add_program(f"files/{source.stem}", _compile(source))
+            guest.root.add_program(f"files/{source.stem}", project.compiled(source))
         print(flush=True)
         _succeeded(guest.run(script.read_text(), project.options.timeout or 600,
                              title=script.stem), script.name)
@@ -84,6 +77,16 @@ def run(project: Project) -> None:
     _succeeded(guest.run(command, timeout), "CMD" if command else "the shell")
 
 
+def stress(project: Project) -> None:
+    from . import stress as tester
+    tester.run(project)
+
+
+def bench(project: Project) -> None:
+    from . import bench as benchmarks
+    benchmarks.run(project)
+
+
 def lint(project: Project) -> None:
     if project.options.arch != "x86_64":
         raise Error("lint checks the x86_64 build, which has all of the series' code")
@@ -124,8 +127,8 @@ def clean(project: Project) -> None:
     cache.clean()
 
 
-TARGETS: list[Callable[[Project], None]] = [demo, test, run, lint, series, check_pmu, tree, save,
-                                            clean]
+TARGETS: list[Callable[[Project], None]] = [demo, test, run, stress, bench, lint, series,
+                                            check_pmu, tree, save, clean]
 
 
 def main() -> None:
