@@ -4,10 +4,18 @@
  * wherever the kernel or a PMU cannot give them.
  */
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
+#include <sys/ioctl.h>
 #include <internal/evsel.h>
 #include <internal/xyarray.h>
+#include <linux/perf_dormant.h>
+#include <linux/string.h>
+#include <linux/time64.h>
+#include <perf/cpumap.h>
 #include <perf/evsel.h>
+#include <perf/threadmap.h>
+#include <subcmd/parse-options.h>
 
 #include "cloexec.h"
 #include "debug.h"
@@ -15,10 +23,14 @@
 #include "evlist.h"
 #include "evsel.h"
 #include "perf-sys.h"
+#include "pmus.h"
 #include "target.h"
 
+/* The user asked for dormant events, and is told about any that are not. */
+static bool asked;
+
 /* Open and close @attr with the bit. Returns 0 or a negative errno. */
-static int probe(struct perf_event_attr attr, pid_t pid, int cpu)
+int perf_event_attr__probe_dormant(struct perf_event_attr attr, pid_t pid, int cpu)
 {
 	int fd;
 
@@ -45,7 +57,7 @@ static int probe_kernel(void)
 	static int err = 1;
 
 	if (err > 0) {
-		err = probe(attr, 0, -1);
+		err = perf_event_attr__probe_dormant(attr, 0, -1);
 		if (err)
 			pr_debug2("The kernel has no dormant events: error %d\n", err);
 	}
@@ -56,6 +68,40 @@ static int probe_kernel(void)
 bool perf_can_be_dormant(void)
 {
 	return !probe_kernel();
+}
+
+/* For an option that makes no sense without: says why it cannot be had. */
+int perf_require_dormant(const char *option)
+{
+	int err = probe_kernel();
+
+	errno = -err;
+	if (err == -EINVAL)
+		pr_err("Cannot use %s: this kernel has no dormant events\n", option);
+	else if (err)
+		pr_err("Cannot use %s: the probe for dormant events failed: %m\n", option);
+
+	return err;
+}
+
+int target__parse_dormant(const struct option *opt, const char *str, int unset)
+{
+	struct target *target = opt->value;
+
+	if (unset) {
+		target->dormant = TARGET_CPUS__ONLINE;
+	} else if (!str || !strcmp(str, "present")) {
+		target->dormant = TARGET_CPUS__PRESENT;
+	} else if (!strcmp(str, "possible")) {
+		target->dormant = TARGET_CPUS__POSSIBLE;
+	} else {
+		pr_err("--dormant takes 'present' or 'possible', not '%s'\n", str);
+		return -EINVAL;
+	}
+
+	target->no_dormant = unset;
+	asked = !unset;
+	return 0;
 }
 
 /* The kernel wants a group to agree. */
@@ -69,23 +115,55 @@ static void evsel__set_group_dormant(struct evsel *evsel, bool dormant)
 	}
 }
 
-/* Set the bit on the CPU-wide and cgroup events of @evlist, before they are opened. */
-void evlist__request_dormant(struct evlist *evlist, struct target *target)
+/* Say that @evsel refuses the bit, once for all the boxes of an uncore PMU. */
+void evsel__note_not_dormant(struct evsel *evsel)
 {
-	struct evsel *evsel;
+	static char last[128];
+	const char *name = evsel__name(evsel);
+	int level = asked ? 0 : 1;
 
-	if (target->no_dormant || !target__has_cpu(target) || target__has_per_thread(target) ||
-	    target->use_bpf || target->bpf_str || !perf_can_be_dormant())
+	if (!strncmp(name, last, sizeof(last) - 1))
 		return;
 
-	evlist__for_each_entry(evlist, evsel)
-		evsel->core.attr.dormant = 1;
+	scnprintf(last, sizeof(last), "%s", name);
+	eprintf(level, verbose,
+		"%s%s cannot be dormant: its group will not open on or outlive an offline CPU\n",
+		asked ? "WARNING: " : "", name);
+}
 
-	/* Sessions share a BPF counter by its attr, which has to be the same in all. */
+static bool evsel__wants_dormant(struct evsel *evsel, struct target *target)
+{
+	if (evsel->never_dormant || perf_cpu_map__has_any_cpu_or_is_empty(evsel__cpus(evsel)))
+		return false;
+
+	/*
+	 * A task's events outlive their CPU anyway. But a hybrid PMU wants the
+	 * bit to open one on an offline CPU, as each fork() of the task does.
+	 */
+	return evsel->core.system_wide || target__has_cpu(target) || target->dormant ||
+	       perf_pmus__num_core_pmus() > 1;
+}
+
+/*
+ * Set the bit on the events of @evlist, once they have their CPU maps and before
+ * they are opened. Returns whether any has it.
+ */
+bool evlist__request_dormant(struct evlist *evlist, struct target *target)
+{
+	struct evsel *evsel;
+	bool any = false;
+
+	if (target->no_dormant || target->bpf_str)
+		return false;
+
 	evlist__for_each_entry(evlist, evsel) {
-		if (evsel->bpf_counter || evsel__match_bpf_counter_events(evsel->name))
-			evsel__set_group_dormant(evsel, false);
+		if (evsel__wants_dormant(evsel__leader(evsel), target) && perf_can_be_dormant()) {
+			evsel->core.attr.dormant = 1;
+			any = true;
+		}
 	}
+
+	return any;
 }
 
 static bool evsel__is_open_on(struct evsel *evsel, int cpu_map_idx)
@@ -95,10 +173,23 @@ static bool evsel__is_open_on(struct evsel *evsel, int cpu_map_idx)
 	return fd && *fd >= 0;
 }
 
-/* Open again, leader first, whatever is open of the group of @evsel. */
-static int evsel__reopen_group(struct evsel *evsel)
+static int evsel__open_on(struct evsel *evsel, int cpu_map_idx)
+{
+	if (cpu_map_idx < 0)
+		return evsel__open(evsel, evsel__cpus(evsel), evsel->core.threads);
+
+	return evsel__open_per_cpu(evsel, evsel__cpus(evsel), cpu_map_idx);
+}
+
+/*
+ * Give the group of @evsel the bit or take it away, and open again, leader
+ * first, whatever is open of it. Only CPU-wide events come here.
+ */
+static int evsel__reopen_group(struct evsel *evsel, bool dormant)
 {
 	struct evsel *member;
+
+	evsel__set_group_dormant(evsel, dormant);
 
 	evlist__for_each_entry(evsel->evlist, member) {
 		if (evsel__leader(member) != evsel__leader(evsel))
@@ -111,7 +202,7 @@ static int evsel__reopen_group(struct evsel *evsel)
 				continue;
 
 			perf_evsel__close_cpu(&member->core, idx);
-			err = evsel__open_per_cpu(member, evsel__cpus(member), idx);
+			err = evsel__open_on(member, idx);
 			if (err)
 				return err;
 		}
@@ -120,22 +211,72 @@ static int evsel__reopen_group(struct evsel *evsel)
 	return 0;
 }
 
+static bool evsel__is_cpu_wide(struct evsel *evsel)
+{
+	return evsel->cgrp || evsel->core.system_wide ||
+	       perf_thread_map__pid(evsel->core.threads, 0) == -1;
+}
+
 /*
- * Open @evsel on one of its CPUs. If the bit is refused, for the PMU or for the
- * CPU, the whole group goes without, and the outcome is what it would have been
- * had the bit never been set.
+ * Open @evsel on one of its CPUs, or with -1 on all. If the bit is what its PMU
+ * refuses, the whole group goes without. Sets errno as evsel__open() does.
  */
 int evsel__open_dormant(struct evsel *evsel, int cpu_map_idx)
 {
-	int err = evsel__open_per_cpu(evsel, evsel__cpus(evsel), cpu_map_idx);
+	int err = evsel__open_on(evsel, cpu_map_idx);
 
-	if (!evsel->core.attr.dormant || (err != -EOPNOTSUPP && err != -ENODEV))
+	if (err != -EOPNOTSUPP || !evsel->core.attr.dormant || !evsel__is_cpu_wide(evsel))
 		return err;
 
-	pr_debug("%s cannot be dormant: its group will not outlive an offline CPU\n",
-		 evsel__name(evsel));
-	evsel__set_group_dormant(evsel, false);
+	err = evsel__reopen_group(evsel, false);
+	if (err)
+		return err;
 
-	return evsel__reopen_group(evsel) ?:
-	       evsel__open_per_cpu(evsel, evsel__cpus(evsel), cpu_map_idx);
+	err = evsel__open_on(evsel, cpu_map_idx);
+	if (!err) {
+		evsel__note_not_dormant(evsel);
+		return 0;
+	}
+
+	/* The bit was not the trouble, and the caller may drop or alter the event and go on. */
+	err = evsel__reopen_group(evsel, true) ?: err;
+	errno = -err;
+	return err;
+}
+
+static bool evsel__dormant_status(struct evsel *evsel, struct perf_cpu cpu,
+				  struct perf_dormant_status *status)
+{
+	int idx = perf_cpu_map__idx(evsel__cpus(evsel), cpu);
+
+	*status = (struct perf_dormant_status){ .size = sizeof(*status) };
+
+	return evsel->core.attr.dormant && idx >= 0 && evsel__is_open_on(evsel, idx) &&
+	       !ioctl(*(int *)xyarray__entry(evsel->core.fd, idx, 0),
+		      PERF_EVENT_IOC_DORMANT_STATUS, status) && status->dormant_ns;
+}
+
+/* Under -v, a line for each CPU that has been dormant since @evlist was opened. */
+void evlist__debug_dormancy(struct evlist *evlist)
+{
+	struct perf_dormant_status status;
+	struct evsel *evsel;
+	struct perf_cpu cpu;
+	int idx;
+
+	if (verbose <= 0)
+		return;
+
+	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, evlist->core.all_cpus) {
+		evlist__for_each_entry(evlist, evsel) {
+			if (!evsel__dormant_status(evsel, cpu, &status))
+				continue;
+
+			pr_debug("CPU%d: dormant for %.6f s, wakes: %llu, now %s\n",
+				 cpu.cpu, (double)status.dormant_ns / NSEC_PER_SEC,
+				 (unsigned long long)status.wakes,
+				 status.flags & PERF_DORMANT_PARKED ? "dormant" : "awake");
+			break;
+		}
+	}
 }

@@ -3,25 +3,42 @@
 #define __PERF_DORMANT_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 #include <linux/perf_event.h>
 
 struct evlist;
 struct evsel;
+struct option;
 struct target;
 
+#define OPT_DORMANT(target)							\
+	OPT_CALLBACK_OPTARG(0, "dormant", target, NULL, "present|possible",	\
+			    "also monitor CPUs that are offline at the start",	\
+			    target__parse_dormant)
+
+int target__parse_dormant(const struct option *opt, const char *str, int unset);
+
 bool perf_can_be_dormant(void);
-void evlist__request_dormant(struct evlist *evlist, struct target *target);
+int perf_require_dormant(const char *option);
+int perf_event_attr__probe_dormant(struct perf_event_attr attr, pid_t pid, int cpu);
+
+int evlist__add_offline_cpus(struct evlist *evlist, struct target *target);
+unsigned int evlist__dormant_mmap_pages(struct evlist *evlist, unsigned int pages);
+bool evlist__request_dormant(struct evlist *evlist, struct target *target);
 int evsel__open_dormant(struct evsel *evsel, int cpu_map_idx);
+void evsel__note_not_dormant(struct evsel *evsel);
+void evlist__debug_dormancy(struct evlist *evlist);
 
 /*
  * @attr as it goes into perf.data. An older perf that meets an unknown bit
- * drops the names of the events, and this one says nothing about the data.
+ * drops the names of the events, and this one says nothing about the data,
+ * unless there are records that such a perf could not read anyway.
  */
 static inline struct perf_event_attr perf_event_attr__to_save(const struct perf_event_attr *attr)
 {
 	struct perf_event_attr saved = *attr;
 
-	saved.dormant = 0;
+	saved.dormant = attr->dormant_records;
 	return saved;
 }
 

@@ -1,0 +1,36 @@
+#!/bin/bash
+# Events that cannot be dormant beside those that can
+# SPDX-License-Identifier: GPL-2.0
+
+set -eu
+
+# shellcheck source-path=SCRIPTDIR source=lib/dormant.sh
+. "$(dirname "$0")/lib/dormant.sh"
+
+# A PMU that counts for more than one CPU moves its events to another, and refuses the bit.
+uncore=$(find /sys/bus/event_source/devices/cstate_core/events/ -name '*residency' 2> /dev/null |
+	sed -n '1s,.*/\(.*\),cstate_core/\1/,p')
+[ -n "${uncore}" ] || skip "no cstate PMU"
+setup
+
+# Its group goes without, whichever member it is.
+for group in "{cs,faults,${uncore}}" "{${uncore},cs}"; do
+	run up stat -x, -v -C 0 -e "${group}" true
+	expect 1 "^${uncore} cannot be dormant"
+	expect 1 "^[0-9]+,,cs,"
+	expect 1 "^[0-9]+,,${uncore},"
+done
+run up record -v -B -N -o "${dir}/data" -C 0 -e "{cpu-clock,${uncore}}:S" true
+expect 1 "^${uncore}.* cannot be dormant"
+
+# No other group does.
+run up stat -x, -a -e "${uncore}" "${renames[@]}" "${cycles[@]}"
+expect 0 "cannot be dormant"
+expect 1 "^21,,${event},"
+
+run down stat -x, --dormant -a -e "${uncore}" "${renames[@]}" "${cycles[@]}"
+expect 1 "^WARNING: ${uncore} cannot be dormant"
+expect 1 "^[0-9]+,,${uncore},"
+expect 1 "^21,,${event},"
+
+echo "Success"
