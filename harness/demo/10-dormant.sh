@@ -47,3 +47,15 @@ for option in "" --no-dormant; do
 	# shellcheck disable=SC2086
 	perf stat -C 1 -e page-faults $option cycle-faults 2>&1 | grep page-faults
 done
+
+echo
+echo "=== A profile of all CPUs, started while CPU 1 is offline"
+echo 0 > $online
+echo "\$ perf record -a --dormant --dormant-records -e sched:sched_process_exec ..."
+perf record -q -a --dormant --dormant-records -e sched:sched_process_exec -o dormant.data -- \
+	sh -c "for program in true uname; do
+		echo 1 > $online; taskset 2 /bin/\$program > /dev/null; echo 0 > $online
+	done"
+echo "\$ perf script -C 1 --show-dormant-events"
+perf script -i dormant.data -C 1 --show-dormant-events
+echo 1 > $online
