@@ -64,8 +64,9 @@ TEST_F(hotplug, fork_with_an_event_for_the_offline_cpu)
 
 TEST_F(hotplug, fork_with_every_cpu_of_a_type_offline)
 {
-	struct perf_event_attr attr = hardware_attr(self->cpu);
 	long type = core_pmu_type(self->cpu);
+	/* Any raw event: a generic one would fall back on the other PMU. */
+	struct perf_event_attr attr = event_attr(type, 0x3c);
 
 	if (type == core_pmu_type(0))
 		SKIP(return, "the machine is not hybrid");
