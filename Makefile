@@ -8,6 +8,7 @@ Targets
   run        boot and run CMD='...' as root, with FILES='a b' in its PATH; no CMD: a shell
   lint       checkpatch, sparse and W=1 on what the series adds; shellcheck, flake8, mypy
   series     write a cover letter and patches for git am to OUT=dir (default: outgoing)
+  apply      patch the kernel tree in KERNEL_SRC=dir, git or not, wholly or not at all
   tree       check out the base with one commit a patch in TREE=dir (default: linux/6.12)
   save       write that work tree's commits back to this repo
   check-pmu  check the emulated PMU against the driver in Debian's stock Linux 7.3
@@ -24,7 +25,7 @@ Variables (the first value is the default)
   CACHE=dir              sources, builds and logs (default: ~/.cache/perf-continuity)
 endef
 
-TARGETS := demo test run stress bench lint series tree save check-pmu clean
+TARGETS := demo test run stress bench lint series apply tree save check-pmu clean
 PYTHON ?= python3
 
 # CMD is shell text, whose dollar signs are not make's.

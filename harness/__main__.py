@@ -8,8 +8,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import apply, boots, cache, debian, mail, reference, selfcheck
+from . import boots, cache, debian, mail, reference, selfcheck, user_tree
 from . import lint as linter
+from .apply import patched
 from .errors import Error
 from .git import Source
 from .guest import Outcome
@@ -102,10 +103,19 @@ def series(project: Project) -> None:
     if project.work_tree.exists() and project.work_tree.unsaved():
         say(f"The unsaved edits in {project.work_tree.folder} are left out: see `make save`")
     folder = path("OUT") or REPO / "outgoing"
-    patches = mail.write_series(apply.patched(project.stock, project.series),
+    patches = mail.write_series(patched(project.stock, project.series),
                                 REPO / "patches/cover-letter.txt", folder)
     say(f"Wrote a cover letter and {len(patches)} patches. In a Linux {project.stock.version} "
         f"tree:\n  git am {shlex.quote(str(folder))}/*.patch")
+
+
+def apply(project: Project) -> None:
+    if not (folder := project.options.kernel_src):
+        raise Error("set KERNEL_SRC to the kernel tree that is to be patched")
+    debian.require(["git"], install=False)
+    files = user_tree.patch(folder, project.series)
+    say(f"Patched {len(files)} files in {folder}, and committed nothing. For one commit a patch, "
+        "use `make series` instead")
 
 
 def check_pmu(project: Project) -> None:
@@ -128,7 +138,7 @@ def clean(project: Project) -> None:
 
 
 TARGETS: list[Callable[[Project], None]] = [demo, test, run, stress, bench, lint, series,
-                                            check_pmu, tree, save, clean]
+                                            apply, check_pmu, tree, save, clean]
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ def _version(makefile: str) -> str:
     return ".".join(fields.values()) if len(fields) == 3 else ""
 
 
-def _check(tree: Path, name: str, base: str) -> None:
+def check(tree: Path, name: str, base: str) -> None:
     core = tree / "kernel/events/core.c"
     makefile = tree / "Makefile"
     version = _version(makefile.read_text(errors="replace")) if makefile.is_file() else ""
@@ -45,7 +45,7 @@ def _import(origin: Path, name: str, base: str, into: Path) -> None:
         else:
             files.mkdir()
             step.run(["tar", "-xf", origin, "-C", files, "--strip-components=1"])
-        _check(files, name, base)
+        check(files, name, base)
         ignores = files / ".gitignore"
         if ignores.exists():
             ignores.write_text(DEBIAN_IGNORES.sub("", ignores.read_text()))
@@ -70,7 +70,7 @@ def _fingerprint(origin: Path) -> str:
 def _from_given(given: Path, base: str) -> Path:
     name = f"KERNEL_SRC={given}"
     if given.is_dir():
-        _check(given, name, base)
+        check(given, name, base)
     elif not given.exists():
         raise Error(f"{name} does not exist")
     elif not os.access(given, os.R_OK) or not tarfile.is_tarfile(given):
