@@ -250,6 +250,10 @@ output_sample(struct cpu_hw_events *cpuc, struct perf_event *event, void *record
 
 	setup_pebs_adaptive_sample_data(event, iregs ?: &no_regs, record, data, &regs.regs);
 
+	/* A group that may be batched has no count but those in the record. */
+	if (!(cpuc->snapshot.prompt & BIT_ULL(event->hw.idx)))
+		data->sample_flags |= PERF_SAMPLE_READ;
+
 	if (!iregs || !watched) {
 		perf_event_output(event, data, &regs.regs);
 		return iregs ? SAMPLE_UNACCOUNTED : SAMPLE_DONE;
