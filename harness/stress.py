@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make stress: choose the parts, run them, and fail if one of them did. See docs/stress.md."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from . import debian, stress_perf_test, stress_random, stress_reverts
+from .errors import Error
+from .options import HARNESS, SERIES_BASE
+from .project import Project
+from .steps import say
+
+LONG = HARNESS / "long"
+
+
+def _number(name: str, default: int, most: int) -> int:
+    value = os.environ.get(name) or str(default)
+    if not value.isdecimal() or not 1 <= int(value) <= most:
+        raise Error(f"{name}={value} is not a whole number from 1 to {most}")
+    return int(value)
+
+
+def _variant(project: Project, arch: str, flavor: str) -> Project:
+    variant = Project(replace(project.options, arch=arch, flavor=flavor))
+    debian.require(variant.packages(), install=True)
+    return variant
+
+
+def _long_scripts(project: Project) -> list[str]:
+    failures = []
+    for script in sorted(LONG.glob("*.sh")):
+        say(f"Running {script.name}")
+        guest = project.guest()
+        for source in LONG.glob("*.c"):
+            guest.root.add_program(f"files/{source.stem}", project.compiled(source))
+        guest.root.add_file(f"files/{script.name}", script)
+        outcome = guest.run(script.name, project.options.timeout or 3600, title=script.stem)
+        if outcome.problem or outcome.status:
+            failures.append(f"{script.name}: {outcome.problem or f'status {outcome.status}'}")
+    return failures
+
+
+def run(project: Project) -> None:
+    if (project.options.base, project.options.kernel) != (SERIES_BASE, "patched"):
+        raise Error(f"make stress tests the series: it needs BASE={SERIES_BASE} KERNEL=patched")
+    seed, percent = _number("SEED", 1, 10**9), _number("SIZE", 100, 100_000)
+    random = partial(stress_random.run, seed=seed, percent=percent)
+
+    # The kernel that each part needs, and what runs it and returns its failures
+    parts: dict[str, tuple[str, str, Callable[[Project], list[str]]]] = {
+        "x86_64": ("x86_64", "debug", random),
+        "arm64": ("arm64", "debug", random),
+        "long": ("x86_64", "release", _long_scripts),
+        "perf-test": ("x86_64", "release", stress_perf_test.run),
+        "reverts": ("x86_64", "release", partial(stress_reverts.run, seed=seed))}
+    chosen = os.environ.get("PARTS", "").split() or [name for name in parts if name != "reverts"]
+    if unknown := [name for name in chosen if name not in parts]:
+        raise Error(f"PARTS names {unknown[0]}, which is not one of: {', '.join(parts)}")
+
+    failures = []
+    for name in chosen:
+        arch, flavor, part = parts[name]
+        failures += [f"{name}: {failure}" for failure in part(_variant(project, arch, flavor))]
+    if failures:
+        raise Error("the stress test failed:\n" + "\n".join(failures))
+    print(f"Passed: {', '.join(chosen)}")

@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run the base's `perf test` on the stock kernel and perf, and on ours, and compare."""
+
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import cache, debian
+from .git import Source
+from .guest import Guest
+from .project import Project
+from .steps import JOBS, new_log, output, say
+
+TESTS = "tools/perf/tests"
+# From the best to the worst
+VERDICTS = ("Ok", "Skip", "FAILED")
+RESULT = re.compile(rf"^ *\d+(\.\d+)?: (.*?) *:(?: ({'|'.join(VERDICTS)}).*)?$", re.MULTILINE)
+# The tests need more of these than busybox has, and busybox's shell would prefer its own.
+PROGRAMS = ("dash", "dd", "diff", "find", "grep", "mawk", "mktemp", "nm", "objdump", "python3",
+            "readelf", "sed", "sleep", "stat", "true")
+PACKAGES = ["binutils", "mawk", "python3"]
+# perf looks for its tests' files, and for itself, below the current directory.
+SCRIPT = """cd /usr/bin && ln -s mawk awk && ln -s python3 python && ln -sf /usr/bin/dash /bin/sh &&
+cd /base && ln -s /usr/bin/perf && perf test --sequential"""
+
+
+def _test_files(stock: Source) -> Path:
+    def fill(into: Path) -> None:
+        stock.git("archive", "-o", into / "tar", f"{stock.revision}:{TESTS}", "shell", "attr",
+                  "attr.py")
+        output(["tar", "-xf", "tar"], into)
+        (into / "tar").unlink()
+
+    return cache.artifact("base-perf-tests", cache.key(stock.ids(TESTS)), fill)
+
+
+def _guest(project: Project, kernel: str) -> Guest:
+    guest = project.variant(project.options.base, kernel).guest()
+    guest.cpus = 2
+    guest.root.add_folder("base/tests", _test_files(project.stock))
+    for name in PROGRAMS:
+        guest.root.add_program(f"usr/bin/{name}", Path("/usr/bin", name))
+    library = Path("/usr/lib", Path("/usr/bin/python3").resolve().name)
+    for file in library.rglob("*"):
+        if file.suffix in (".py", ".pyc", ".so"):
+            guest.root.add_file(str(file.relative_to("/")), file)
+    return guest
+
+
+def verdicts(text: str) -> dict[str, str]:
+    """By name, since a test's number depends on those before it."""
+    found, suite = {}, ""
+    for part, name, verdict in RESULT.findall(text):
+        suite = suite if part else name
+        if verdict:
+            found[f"{suite}: {name}" if part else name] = verdict
+    return found
+
+
+def worse(stock: dict[str, str], patched: dict[str, str]) -> list[str]:
+    return [f"'{name}' is {verdict} on stock, and {patched.get(name, 'missing')} patched"
+            for name, verdict in stock.items()
+            if name not in patched or VERDICTS.index(patched[name]) > VERDICTS.index(verdict)]
+
+
+def run(project: Project) -> list[str]:
+    debian.require(PACKAGES, install=True)
+    guests = {kernel: _guest(project, kernel) for kernel in ("stock", "patched")}
+
+    def run_one(kernel: str, guest: Guest) -> tuple[dict[str, str], str]:
+        log = new_log(f"perf test {kernel}")
+        say(f"Running perf test, {kernel} (log: {log})")
+        with open(log, "wb") as file:
+            outcome = guest.run(SCRIPT, project.options.timeout or 3600, file, kernel)
+        return verdicts(log.read_text(errors="replace")), outcome.problem
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        (stock, stock_problem), (patched, problem) = pool.map(run_one, guests, guests.values())
+
+    for kernel, results in (("stock", stock), ("patched", patched)):
+        counts = Counter(results[name] for name in stock if name in results)
+        print(f"perf test, {kernel}: " + ", ".join(f"{counts[v]} {v}" for v in VERDICTS))
+    for name, verdict in stock.items():
+        if patched.get(name) != verdict:
+            print(f"  {name}: {verdict} on stock, {patched.get(name, 'missing')} patched")
+    if not stock:
+        return [f"the stock run gave no result. {stock_problem}"]
+    return [*worse(stock, patched), *filter(None, (stock_problem, problem))]
