@@ -103,7 +103,8 @@ static void perf_favour_kernel_events(struct perf_event_context *ctx)
 {
 	struct perf_event *event;
 
-	list_for_each_entry(event, &ctx->event_list, event_entry) {
+	/* The oldest first, since equals keep the order in which they are added. */
+	list_for_each_entry_reverse(event, &ctx->event_list, event_entry) {
 		if (!is_kernel_event(event) || !event->attr.pinned)
 			continue;
 

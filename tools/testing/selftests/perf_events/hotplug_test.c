@@ -80,6 +80,23 @@ TEST_F(hotplug, fork_with_every_cpu_of_a_type_offline)
 	expect_fork_works(_metadata);
 }
 
+TEST_F(hotplug, sibling_outlives_a_leader_that_died_with_its_cpu)
+{
+	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	int leader = perf_open(&attr, -1, self->cpu, -1, 0), sibling;
+
+	ASSERT_LE(0, leader);
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	ASSERT_EQ(0, cpu_up(self->cpu));
+	sibling = perf_open(&attr, -1, self->cpu, leader, 0);
+	ASSERT_LE(0, sibling);
+	ASSERT_EQ(0, close(leader));
+
+	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
+	ASSERT_EQ(0, fault_pages(10));
+	EXPECT_LE(10, read_count(sibling));
+}
+
 /* The CPU goes down with a timer that is not due until long after the deadline. */
 TEST_F(hotplug, rotation_after_a_quick_cycle)
 {
