@@ -1,0 +1,219 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the series costs: run harness/bench/ on each kernel, and judge the figures."""
+
+import os
+import re
+import shlex
+import tempfile
+from dataclasses import dataclass, replace
+from functools import cache as once
+from pathlib import Path
+
+from . import bench_report, cache, debian
+from .bench_report import Figure, Line
+from .errors import Error
+from .git import Git, identity
+from .guest import Guest
+from .options import HARNESS, SERIES_BASE, path
+from .project import Project
+from .steps import say
+
+PATCHED, STOCK, BPF_FIXED, MAINLINE = "patched", "stock", "stock with the BPF fix", "stock 7.3"
+BPF_FIX = "bpf: Offer bpf_perf_event_read_value() to tracing programs again"
+# One that is measured, one that takes it down and up, and one on which work waits for it.
+CPUS = 3
+FIGURE = re.compile(r"^(.+): (-?[\d.]+) ([\d.]+)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Row:
+    """The patched kernel's figure from `command`, held against that of `baseline`."""
+
+    title: str
+    command: str
+    must: float
+    aim: float | None = None
+    baseline: str = STOCK
+    less: str = ""  # a command whose figure, on the same kernel, is taken off
+    theirs: str = ""  # the baseline's command, if it is another
+    ratio: bool = True  # or else `must` and `aim` limit the difference
+
+
+def _no_task_event(title: str, work: str) -> list[Row]:
+    return [Row(f"{title}, no event", f"hot-path {work} none", 1),
+            Row(f"{title}, CPU-wide events", f"hot-path {work} cpu_wide", 1)]
+
+
+def _hot(title: str, arguments: str) -> Row:
+    return Row(title, f"hot-path {arguments}", 1.02, 0.95)
+
+
+def _bperf(title: str, target: str) -> Row:
+    return Row(f"bperf adds to a switch, {title}", f"bperf.sh {target}", 1, 0.8, MAINLINE,
+               less="hot-path switch none")
+
+
+ROWS = [
+    *_no_task_event("Context switch", "switch"),
+    *_no_task_event("Page fault", "fault"),
+    *_no_task_event("Fork and exit", "fork"),
+    _hot("Context switch, mixed group", "switch mixed_group"),
+    _hot("Context switch, mixed group, mapped", "switch mapped_group"),
+    _hot("Context switch, mixed group, inherited", "switch inherited_group"),
+    _hot("Context switch, cgroup events", "switch own_cgroup"),
+    _hot("read(2), one event", "read counter"),
+    _hot("read(2), mixed group", "read mixed_group"),
+    replace(_hot("BPF read", "bpf counter"), baseline=BPF_FIXED, less="hot-path bpf none"),
+    _hot("Disable and enable, one event", "toggle counter"),
+    _hot("Disable and enable, mixed group", "toggle mixed_group"),
+    _hot("One sample", "sample sampler"),
+    _hot("One sample, mixed group", "sample sampled_group"),
+    _hot("One sample, precise", "sample precise_sampler"),
+    Row("One PEBS group sample", "hot-path sample pebs_group", 0.5),
+    Row("One PEBS group sample", "hot-path sample pebs_group", 1, 0.8, MAINLINE),
+    _bperf("both tasks counted", "both"),
+    _bperf("one task counted", "one"),
+    _bperf("neither counted", "neither"),
+    _bperf("whole CPUs", "all"),
+    Row("User instructions missed after online", "hotplug missed dormant", 0,
+        theirs="hotplug missed reopened"),
+    Row("Bytes in struct perf_event", "struct-size perf_event", 32, 0, ratio=False),
+]
+
+HOTPLUG = "Offline and online"
+DORMANT_EVENTS = (0, 10, 100, 1000, 10000)
+# Linear: among the most events, each costs at most this much more than among a tenth as many.
+LINEAR = 1.1
+
+Figures = dict[str, dict[str, Figure]]  # by kernel, then by command
+
+
+def _bpf_fixed(project: Project) -> Path:
+    """Stock cannot load a BPF program that reads an event: give it the series' fix alone."""
+    stock = project.builder("stock")
+    fix = next((patch for patch in project.series.load() if patch.subject == BPF_FIX), None)
+    if not fix:
+        raise Error(f"the series has no patch called '{BPF_FIX}'")
+    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
+        git = Git(stock.source.git.folder, Path(scratch, "index"))
+        git("read-tree", "base")
+        # A base that has gained the fix needs nothing.
+        if git.attempt("apply", "--cached", "--reverse", "--check", stdin=fix.diff).returncode:
+            git("apply", "--cached", stdin=fix.diff)
+        commit = git("commit-tree", "-m", BPF_FIX, git("write-tree"), env=identity())
+    return replace(stock, source=replace(stock.source, revision=commit)).kernel("release")
+
+
+@once
+def _project(project: Project, kernel: str) -> Project:
+    return project.variant("7.3" if kernel == MAINLINE else SERIES_BASE,
+                           "patched" if kernel == PATCHED else "stock")
+
+
+def _guest(project: Project, kernel: str) -> Guest:
+    # Addresses decide how many page tables a fork has to copy.
+    guest = _project(project, kernel).guest(append="norandmaps")
+    guest.cpus = CPUS
+    if kernel == BPF_FIXED:
+        guest.kernel = _bpf_fixed(_project(project, kernel))
+    for source in (HARNESS / "bench").glob("*.c"):
+        guest.root.add_file(f"files/{source.stem}", project.compiled(source))
+    guest.root.add_file("files/bperf.sh", HARNESS / "bench/bperf.sh")
+    return guest
+
+
+def _measure(project: Project, kernel: str, commands: set[str]) -> dict[str, Figure]:
+    guest = _guest(project, kernel)
+    say(f"Measuring on {kernel}")
+    # The scheduler calls perf for a second after the last task event has gone, so the commands
+    # that have none go first. CPU events leave their PMUs on a list that later work walks, so
+    # the commands that stock does not run go last.
+    ordered = sorted(commands, key=lambda command: (
+        not command.endswith(" none"), not command.endswith(" cpu_wide"),
+        not command.startswith("hot-path"), command))
+    script = "".join(f"printf '%s: ' {shlex.quote(command)}; {command} || exit\n"
+                     for command in ordered)
+    with tempfile.TemporaryFile() as file:
+        outcome = guest.run(script, project.options.timeout or 600, file, f"bench {kernel}")
+        file.seek(0)
+        text = file.read().decode(errors="replace")
+    figures = {command: Figure(float(value), float(noise))
+               for command, value, noise in FIGURE.findall(text)}
+    if outcome.problem or outcome.status or set(figures) != commands:
+        raise Error(f"on {kernel}, {outcome.problem or 'a benchmark failed'}:\n{text}")
+    return figures
+
+
+def judge(row: Row, figures: Figures) -> Line:
+    def figure(kernel: str, command: str) -> Figure:
+        whole, less = figures[kernel][command], figures[kernel].get(row.less, Figure(0, 0))
+        return Figure(whole.value - less.value, whole.noise + less.noise)
+
+    ours, theirs = figure(PATCHED, row.command), figure(row.baseline, row.theirs or row.command)
+    # Only "no more than stock" is allowed its noise: any other limit has its own margin.
+    slack = max(ours.noise, theirs.noise) if (row.must, row.baseline) == (1, STOCK) else 0
+
+    def within(limit: float | None) -> bool:
+        return limit is not None and ours.value - slack <= (
+            theirs.value * limit if row.ratio else theirs.value + limit)
+
+    verdict = "aim met" if within(row.aim) else "holds" if within(row.must) else bench_report.FAILS
+    baseline = f"{row.baseline}, reopening" if row.theirs else row.baseline
+    return Line(row.title, baseline, theirs, ours, row.ratio, row.must, row.aim, verdict)
+
+
+def is_linear(figures: dict[str, Figure]) -> bool:
+    def each(events: int) -> float:
+        return (figures[f"hotplug cycle {events}"].value
+                - figures["hotplug cycle 0"].value) / events
+
+    return each(DORMANT_EVENTS[-1]) <= LINEAR * each(DORMANT_EVENTS[-2])
+
+
+def run(project: Project) -> None:
+    options = project.options
+    if (options.base, options.arch, options.flavor) != (SERIES_BASE, "x86_64", "release"):
+        raise Error("bench chooses its own kernels, all x86_64 and release: "
+                    "leave BASE, ARCH and FLAVOR alone")
+    words = os.environ.get("TESTS", "").split()
+
+    def chosen(title: str) -> bool:
+        return not words or any(word.lower() in title.lower() for word in words)
+
+    rows = [row for row in ROWS if chosen(row.title)]
+    commands: dict[str, set[str]] = {PATCHED: set()}
+    for row in rows:
+        commands[PATCHED] |= {row.command, row.less} - {""}
+        commands.setdefault(row.baseline, set()).update({row.theirs or row.command, row.less}
+                                                        - {""})
+    if chosen(HOTPLUG):
+        commands[PATCHED] |= {f"hotplug {what} {events}" for events in DORMANT_EVENTS
+                              for what in ("cycle", "irqs-off")}
+    if not commands[PATCHED]:
+        raise Error(f"TESTS={' '.join(words)} is in the title of no row")
+    if folder := path("OUT"):
+        folder.mkdir(parents=True, exist_ok=True)
+    debian.require({package for kernel in commands
+                    for package in _project(project, kernel).packages()}, install=True)
+
+    figures = {kernel: _measure(project, kernel, wanted) for kernel, wanted in commands.items()}
+    lines = [judge(row, figures) for row in rows]
+    failed = [line.title for line in lines if line.verdict == bench_report.FAILS]
+    versions = sorted({_project(project, kernel).stock.version for kernel in commands})
+    text = f"Linux {' and '.join(versions)}.\n"
+    if lines:
+        text += f"\n{bench_report.comparison(lines)}"
+    if chosen(HOTPLUG):
+        ours = figures[PATCHED]
+        linear = is_linear(ours)
+        failed += [] if linear else [HOTPLUG]
+        text += "\n" + bench_report.hotplug(
+            {events: (ours[f"hotplug cycle {events}"], ours[f"hotplug irqs-off {events}"])
+             for events in DORMANT_EVENTS}, linear)
+
+    print(text, end="", flush=True)
+    if folder:
+        bench_report.write(folder, text, lines)
+        say(f"Wrote cost.md and cost.svg in {folder}")
+    if failed:
+        raise Error("over the limit:\n  " + "\n  ".join(failed))

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the benchmarks share: the emulated PMU's meter, and a way to report a figure. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#define _GNU_SOURCE
+#include <cpuid.h>
+#include <err.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <linux/perf_event.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+
+/* The CPU that is measured */
+#define CPU			1
+
+/* CPUID leaves; see docs/emulated-pmu.md. */
+enum meter { KERNEL = 0x40000203, USER, IN_NMI, IRQS_OFF };
+
+/* Exit unless @call succeeds, and give its result. */
+#define must(call) ({						\
+	__auto_type result_ = (call);				\
+								\
+	if ((long)result_ == -1)				\
+		err(1, "%s", #call);				\
+	result_;						\
+})
+
+static inline __u64 meter(enum meter which, int cpu)
+{
+	unsigned int low, high, unused;
+
+	asm volatile("cpuid" : "=a" (low), "=b" (unused), "=c" (unused), "=d" (high)
+		     : "a" (which), "c" (cpu) : "memory");
+	return (__u64)high << 32 | low;
+}
+
+static inline int move_to(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return sched_setaffinity(0, sizeof(set), &set);
+}
+
+static inline void start_meter(int cpu)
+{
+	__u64 before = meter(KERNEL, cpu);
+
+	must(move_to(cpu));
+	usleep(1000);
+	if (meter(KERNEL, cpu) == before)
+		errx(1, "this CPU has no instruction meter");
+}
+
+/* A zero that children share */
+static inline atomic_int *shared_int(void)
+{
+	return must(mmap(NULL, sizeof(atomic_int), PROT_READ | PROT_WRITE,
+			 MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+}
+
+static inline void write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+
+	if (fd < 0 || write(fd, text, strlen(text)) < 0)
+		err(1, "%s", path);
+	close(fd);
+}
+
+static inline struct perf_event_attr event(__u32 type, __u64 config)
+{
+	return (struct perf_event_attr) {
+		.size = sizeof(struct perf_event_attr),
+		.type = type,
+		.config = config,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+	};
+}
+
+#define HARDWARE(name)	event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name)
+#define SOFTWARE(name)	event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name)
+
+static inline int open_event(struct perf_event_attr attr, int pid, int cpu, int group, int flags)
+{
+	return must(syscall(__NR_perf_event_open, &attr, pid, cpu, group, flags));
+}
+
+/* The count of an event that is not read as a group */
+static inline __u64 read_count(int fd)
+{
+	__u64 values[3];
+
+	if (must(read(fd, values, sizeof(values))) != sizeof(values))
+		errx(1, "an event is in error");
+	return values[0];
+}
+
+static inline int compare(const void *a, const void *b)
+{
+	return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b);
+}
+
+/* Print one percentile of @values and, as its noise, the distance between two others. */
+static inline void report(double *values, int nr, int low, int percentile, int high)
+{
+	qsort(values, nr, sizeof(*values), compare);
+	nr--;
+	printf("%.1f %.1f\n", values[nr * percentile / 100],
+	       values[nr * high / 100] - values[nr * low / 100]);
+}
+
+#endif

@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmarks' figures as Markdown tables and an SVG chart."""
+
+import re
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+FAILS = "FAILS"
+# In cost.md, what lies between these is replaced and the rest is kept.
+BEGIN, END = "<!-- make bench: begin -->\n", "<!-- make bench: end -->\n"
+COLOURS = {"aim met": "#2e7d5b", "holds": "#5b8db8", FAILS: "#c0392b"}
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float
+    noise: float
+
+    def __str__(self) -> str:
+        return f"{self.value:,.0f}"
+
+
+@dataclass(frozen=True)
+class Line:
+    title: str
+    baseline: str
+    theirs: Figure
+    ours: Figure
+    is_ratio: bool
+    must: float
+    aim: float | None
+    verdict: str
+
+    @property
+    def ratio(self) -> float | None:
+        return self.ours.value / self.theirs.value if self.is_ratio and self.theirs.value else None
+
+
+def _table(heading: list[str], rows: list[list[str]], words: set[int]) -> str:
+    """The columns in `words` are aligned left, and the others right."""
+    widths = [max(map(len, column)) for column in zip(heading, *rows)]
+    rule = ["-" * (width - 1) + ("-" if n in words else ":") for n, width in enumerate(widths)]
+    return "".join("| " + " | ".join(cell.ljust(width) if n in words else cell.rjust(width)
+                                     for n, (cell, width) in enumerate(zip(row, widths))) + " |\n"
+                   for row in (heading, rule, *rows))
+
+
+def comparison(lines: list[Line]) -> str:
+    def cells(line: Line) -> list[str]:
+        def limit(value: float | None) -> str:
+            return "" if value is None else format(value, ".2f" if line.is_ratio else "+.0f")
+
+        result = (f"{line.ours.value - line.theirs.value:+.0f}" if line.ratio is None
+                  else f"{line.ratio:.3f}")
+        return [line.title, line.baseline, str(line.theirs), str(line.ours),
+                f"{max(line.theirs.noise, line.ours.noise):,.0f}", result, limit(line.must),
+                limit(line.aim), line.verdict]
+
+    return _table(["Work", "Against", "Theirs", "Patched", "Noise", "Ratio", "Must", "Aim",
+                   "Verdict"], [cells(line) for line in lines], {0, 1, 8})
+
+
+def hotplug(figures: dict[int, tuple[Figure, Figure]], linear: bool) -> str:
+    """`figures` has a cycle's instructions and its longest stretch, by the number of events."""
+    idle = figures[0][0].value
+    rows = [[f"{events:,}", str(cycle), f"{cycle.noise:,.0f}",
+             f"{(cycle.value - idle) / events:,.0f}" if events else "", str(stretch)]
+            for events, (cycle, stretch) in figures.items()]
+    return _table(["Dormant events", "Offline and online", "Noise", "For each event",
+                   "Longest with interrupts off"], rows, set()) + (
+        f"\nThe cost must be linear in the number of events: {'holds' if linear else FAILS}.\n")
+
+
+def chart(lines: list[Line]) -> str:
+    """A bar for each ratio, with its limits marked."""
+    bars = [(line, line.ratio) for line in lines if line.ratio is not None and line.must]
+    left, top, step, unit = 350, 56, 22, 380 / max([1.1, *(ratio for _, ratio in bars)])
+    bottom = top + step * len(bars)
+
+    def text(x: float, y: float, words: str, anchor: str = "start") -> str:
+        return f'<text x="{x:.0f}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
+
+    def mark(x: float, y: float, height: float, style: str) -> str:
+        return f'<path d="M{x:.1f} {y}v{height}" {style}/>'
+
+    must, aim = 'stroke="#222" stroke-width="2"', 'stroke="#e08a00" stroke-width="2"'
+    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="800" height="{bottom + 30}" '
+             'font-family="sans-serif" font-size="12" fill="#222">',
+             '<rect width="100%" height="100%" fill="#fff"/>',
+             text(400, 20, "Kernel instructions, patched as a share of stock (emulated PMU; "
+                           "shorter is cheaper)", "middle"),
+             mark(left, 32, 14, must), text(left + 6, 43, "must"),
+             mark(left + 56, 32, 14, aim), text(left + 62, 43, "aim")]
+    for n, (verdict, colour) in enumerate(COLOURS.items()):
+        x = left + 130 + 80 * n
+        if any(line.verdict == verdict for line, _ in bars):
+            parts += [f'<rect x="{x}" y="33" width="12" height="12" fill="{colour}"/>',
+                      text(x + 16, 43, verdict)]
+    for share in (0, 0.25, 0.5, 0.75, 1):
+        parts += [mark(left + unit * share, top, bottom - top, 'stroke="#ddd"'),
+                  text(left + unit * share, bottom + 16, f"{share:g}", "middle")]
+    for n, (line, ratio) in enumerate(bars):
+        y = top + step * n
+        against = " (against 7.3)" if "7.3" in line.baseline else ""
+        parts += [text(left - 8, y + 15, line.title + against, "end"),
+                  f'<rect x="{left}" y="{y + 4}" width="{unit * max(ratio, 0):.1f}" height="14" '
+                  f'fill="{COLOURS[line.verdict]}"/>',
+                  mark(left + unit * line.must, y + 2, 18, must),
+                  text(780, y + 15, f"{ratio:.2f}", "end")]
+        if line.aim:
+            parts.append(mark(left + unit * line.aim, y + 2, 18, aim))
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def write(folder: Path, tables: str, lines: list[Line]) -> None:
+    page, block = folder / "cost.md", BEGIN + tables + END
+    old = page.read_text() if page.exists() else ""
+    new, found = re.subn(f"{BEGIN}.*{END}", lambda _: block, old, flags=re.DOTALL)
+    page.write_text(new if found else old + block)
+    (folder / "cost.svg").write_text(chart(lines))
