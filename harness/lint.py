@@ -24,8 +24,10 @@ DIAGNOSTIC = re.compile(r"(\S+?):(\d+):\d+: (?:warning|error): .*")
 CHECKPATCH = ["--strict", "--no-signoff", "--no-tree", "--quiet", "--show-types", "--color=never",
               "--ignore", "FILE_PATH_CHANGES"]
 # What a patch to these paths cannot avoid: perf test takes a script's second line for its name,
-# and the macro that prints an attr is called PRINT_ATTRf.
-UNAVOIDABLE = {"tools/perf/tests/shell/": "SPDX_LICENSE_TAG",
+# a BPF program's load-time constants are volatile, and the macro that prints an attr is called
+# PRINT_ATTRf.
+UNAVOIDABLE = {"tools/perf/util/bpf_skel/": "VOLATILE",
+               "tools/perf/tests/shell/": "SPDX_LICENSE_TAG",
                "tools/perf/util/perf_event_attr_fprintf.c": "CAMELCASE"}
 # The model is QEMU code, with QEMU's names for types.
 QEMU_STYLE = ["--ignore", "CAMELCASE,PREFER_KERNEL_TYPES"]

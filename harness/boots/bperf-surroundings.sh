@@ -1,0 +1,54 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# bperf beside a stock perf, and where it lacks something. This rearranges the guest's mounts.
+set -eu
+
+event=task:task_rename
+stat="stat --bpf-counters -x, -e $event"
+map=/sys/fs/bpf/beside-stock
+
+fail() {
+	echo "Failed: $*"
+	exit 1
+}
+
+# nest OUTER INNER COUNTS. Stock sees only the task that it starts.
+nest() {
+	# shellcheck disable=SC2086
+	$1 $stat --bpf-attr-map $map -o outer $2 $stat --bpf-attr-map $map -o inner \
+		sh -c 'for n in 1 2 3 4 5; do printf x > /proc/self/comm; done'
+	counts=$(grep -h $event outer inner | cut -d, -f1 | xargs)
+	[ "$counts" = "$3" ] || fail "$1 around $2 counted $counts"
+}
+
+nest perf-stock perf "1 6"
+nest perf perf-stock "8 6"
+
+# Stock leaves an entry behind for each event. Ours makes room in a map that is full of them.
+events=$(seq 16 | sed 's|.*|software/config=2,config1=&/|')
+perf-stock stat --bpf-counters --bpf-attr-map $map-full -e "$(echo "$events" | paste -sd,)" \
+	-o /dev/null true
+sleep 1
+# shellcheck disable=SC2086
+perf $stat -v --bpf-attr-map $map-full true > out 2>&1
+grep -q "opens a counter$" out || fail "a full attr map: $(cat out)"
+
+# Nine pinned events for eight counters: the tasks run without one of them.
+events=$(seq 9 | sed 's|.*|cpu/event=0x2e,umask=&/D|' | paste -sd,)
+perf stat --bpf-counters -e "$events" true > out 2>&1
+grep -q "is incomplete" out || fail "no warning about a counter that does not run: $(cat out)"
+
+# refused CAUSE COMMAND: it fails, and says why in two lines at most.
+refused() {
+	! sh -c "$2" > out 2>&1 || fail "no error for '$1'"
+	cat out
+	grep -q "$1" out || fail "'$1' is not named"
+	[ "$(wc -l < out)" -le 2 ] || fail "too much output"
+}
+
+refused "no permission" "su nobody -c '$(command -v perf) stat --bpf-counters -e cs true'"
+refused "BPF file system" "perf $stat --bpf-attr-map /tmp/map true"
+refused "No such process" "sleep 0 & wait; perf $stat -t \$! true"
+mount -t tmpfs none /sys/kernel/btf
+trap 'umount /sys/kernel/btf' EXIT
+refused "no BTF" "perf $stat true"

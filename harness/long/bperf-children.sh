@@ -1,0 +1,45 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# bperf counts 100,000 short-lived children, while strangers take turns at the same 64 PIDs.
+set -eu
+
+children=${CHILDREN:-100000}
+event=task:task_rename
+
+fail() {
+	echo "Failed: $*"
+	cat counts
+	exit 1
+}
+
+# PIDs below 300 are used only once.
+echo 364 > /proc/sys/kernel/pid_max
+
+bperf-brood 100000000 20000 > strangers &
+strangers=$!
+
+# The shell forks these, and so stays to take the last reading while perf is still there.
+perf stat -v -x, -o counts -e $event -e $event:b -- sh -ec "
+	grep SUnreclaim /proc/meminfo > before
+	bperf-brood $children 0 > born
+	sleep 1
+	grep SUnreclaim /proc/meminfo > after
+	:" 2> log || fail "perf: $(cat log)"
+kill $strangers
+wait $strangers
+
+plain=$(awk -F, 'NF > 4 { print $1; exit }' counts)
+shared=$(awk -F, 'NF > 4 { last = $1 } END { print last }' counts)
+growth=$(($(awk '{ print $2 }' after) - $(awk '{ print $2 }' before)))
+echo "$(cat born) children beside $(cat strangers) strangers: $plain renames with an ordinary" \
+	"counter, $shared with bperf; the kernel's memory grew by $growth kB"
+
+grep -q "^bperf: .* opens a counter" log || fail "bperf was not used: $(cat log)"
+! grep "^Warning: " log || fail "perf has warned"
+[ "$(cat born)" = "$children" ] || fail "too few children"
+[ "$(cat strangers)" -ge 256 ] || fail "too few strangers"
+# The rest are execs: the shell's, and up to four of its commands'.
+[ $((plain >= children + 2 && plain <= children + 5)) = 1 ] || fail "the ordinary count is off"
+[ "$shared" = "$plain" ] || fail "the counts differ"
+# Storage that stayed behind would come to some 300 bytes a child.
+[ "$growth" -lt $((4096 + children / 20)) ] || fail "memory follows the dead"
