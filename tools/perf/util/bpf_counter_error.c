@@ -37,7 +37,7 @@ static const char *find_cause(int err)
 	if (err == -EPERM || (loads <= 0 && errno == EPERM))
 		return "no permission to use BPF. It takes root, or CAP_SYS_ADMIN";
 	if (loads <= 0)
-		return "the kernel has no BPF tracing programs (CONFIG_BPF_SYSCALL, CONFIG_BPF_EVENTS)";
+		return "the kernel has no BPF tracing programs (CONFIG_BPF_EVENTS)";
 
 	if (!kernel_has_btf())
 		return "the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)";

@@ -67,6 +67,12 @@ done
 run_stat thread -t "${tid}" "${both[@]}" -- "${release[@]}"
 expect thread "7500 7500"
 
+# A thread that appears after perf has listed those of the process
+start_gated late-thread
+run_stat late -p "${pid}" --bpf-counters -e "${event}" \
+	--pre "echo > ${dir}/gate; read line <&7" -- "${release[@]}"
+expect late 10000
+
 # A target that descends from another counts once.
 start_gated early-child
 child=$(grep -ls "^PPid:.${pid}\$" /proc/[0-9]*/status | cut -d/ -f3)
@@ -83,10 +89,11 @@ until grep -q "Events enabled" "${dir}/delay.log"; do sleep 0.1; done
 wait $!
 expect delay 10000
 
-# The workload commands its own session. Its first child is forked while nothing is enabled.
+# The workload commands its own session, and keeps running meanwhile. Its child is forked while
+# nothing is enabled.
 cat > "${dir}/commands" << END
-send() { echo "\$1" >&5; read -r ack <&6; }
-work() { for n in \$(seq \$1); do printf renamed > /proc/self/comm; kill -WINCH \$\$; done; }
+send() { echo "\$1" >&5; until read -t 0 <&6; do :; done; read -r -d '' ack <&6; }
+work() { for ((n = \$1; n; n--)); do printf renamed > /proc/self/comm; kill -WINCH \$\$; done; }
 work 1
 (send enable; work 2)
 work 4

@@ -53,7 +53,6 @@ static void pass_gate(void)
 	if (fd < 0 || dprintf(STDOUT_FILENO, "waiting\n") < 0 || read(fd, &byte, 1) != 1)
 		err(1, "%s", gate);
 	close(fd);
-	unsetenv("RENAMES_GATE");
 }
 
 static bool in_new_child(void)
@@ -174,6 +173,7 @@ static void *exec_self(void *arg __maybe_unused)
 static void usurper(void)
 {
 	pass_gate();
+	unsetenv("RENAMES_GATE");
 	pthread_join(start_thread(exec_self, 0), NULL);
 }
 
@@ -204,6 +204,13 @@ static void early_thread(void)
 	rename_self(count - count / 4 - count / 2);
 }
 
+/* The same behind a first gate */
+static void late_thread(void)
+{
+	pass_gate();
+	early_thread();
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -216,6 +223,7 @@ static const struct {
 	{ "usurper", usurper },
 	{ "early-child", early_child },
 	{ "early-thread", early_thread },
+	{ "late-thread", late_thread },
 };
 
 static int renames(int argc, const char **argv)
