@@ -250,8 +250,11 @@ output_sample(struct cpu_hw_events *cpuc, struct perf_event *event, void *record
 
 	setup_pebs_adaptive_sample_data(event, iregs ?: &no_regs, record, data, &regs.regs);
 
-	/* A group that may be batched has no count but those in the record. */
-	if (!(cpuc->snapshot.prompt & BIT_ULL(event->hw.idx)))
+	/*
+	 * A group that may be batched has no count but those in the record. Of
+	 * an event that has been stopped during this drain, that is not known.
+	 */
+	if (cpuc->snapshot.members & ~cpuc->snapshot.prompt & BIT_ULL(event->hw.idx))
 		data->sample_flags |= PERF_SAMPLE_READ;
 
 	if (!iregs || !watched) {
