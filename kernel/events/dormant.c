@@ -29,9 +29,9 @@ static int __perf_park_context(void *unused)
 
 	guard(perf_ctx_lock)(cpuctx, NULL);
 
-	perf_ctx_disable(ctx, false);
+	perf_ctx_disable(ctx, 0);
 	ctx_sched_out(ctx, NULL, EVENT_ALL);
-	perf_ctx_enable(ctx, false);
+	perf_ctx_enable(ctx, 0);
 
 	/* It holds no reference, so it must not outlive the task. */
 	perf_cgroup_follow(cpuctx, NULL);
@@ -116,9 +116,9 @@ static void perf_favour_kernel_events(struct perf_event_context *ctx)
 }
 
 /*
- * After this the enabled events of @cpu count, if the CPU runs. It does not yet
- * at CPUHP_PERF_PREPARE, where the IPI fails and the context stays parked. A
- * pinned group that no longer fits goes into error, as it would at any time.
+ * After this the enabled events of @cpu count, if the CPU runs. If it does not
+ * yet, the IPI fails and the context stays parked. A pinned group that no longer
+ * fits goes into error, as it would at any time.
  */
 static void perf_wake_context(int cpu)
 {
