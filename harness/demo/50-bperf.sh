@@ -24,4 +24,4 @@ echo "=== Three runs at once, each around the next, on one counter"
 stat="perf stat -v --bpf-counters -e instructions:u"
 echo "\$ $stat $stat $stat sh job" | fold -s
 # shellcheck disable=SC2086
-$stat $stat $stat sh job 2>&1 | grep -e '^bperf:' -e '^ .* instructions:u'
+$stat $stat $stat sh job 2>&1 | grep -e '^bperf:' -e '^ *[0-9]* *instructions:u'

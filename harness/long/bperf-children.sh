@@ -18,13 +18,13 @@ echo 364 > /proc/sys/kernel/pid_max
 bperf-brood 100000000 20000 > strangers &
 strangers=$!
 
-# The shell forks these, and so stays to take the last reading while perf is still there.
-perf stat -v -x, -o counts -e $event -e $event:b -- sh -ec "
+# The strangers take that name too. Memory is read while perf is still there.
+filter='newcomm == "child"'
+perf stat -v -x, -o counts -e $event --filter "$filter" -e $event:b --filter "$filter" -- sh -ec "
 	grep SUnreclaim /proc/meminfo > before
 	bperf-brood $children 0 > born
 	sleep 1
-	grep SUnreclaim /proc/meminfo > after
-	:" 2> log || fail "perf: $(cat log)"
+	grep SUnreclaim /proc/meminfo > after" 2> log || fail "perf: $(cat log)"
 kill $strangers
 wait $strangers
 
@@ -38,8 +38,7 @@ grep -q "^bperf: .* opens a counter" log || fail "bperf was not used: $(cat log)
 ! grep "^Warning: " log || fail "perf has warned"
 [ "$(cat born)" = "$children" ] || fail "too few children"
 [ "$(cat strangers)" -ge 256 ] || fail "too few strangers"
-# The rest are execs: the shell's, and up to four of its commands'.
-[ $((plain >= children + 2 && plain <= children + 5)) = 1 ] || fail "the ordinary count is off"
-[ "$shared" = "$plain" ] || fail "the counts differ"
+[ "$plain" = "$children" ] || fail "the ordinary count is off"
+[ "$shared" = "$children" ] || fail "bperf's count is off"
 # Storage that stayed behind would come to some 300 bytes a child.
 [ "$growth" -lt $((4096 + children / 20)) ] || fail "memory follows the dead"
