@@ -2,55 +2,85 @@
 """The long randomized run on a debug kernel: each share in a guest of its own."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
+from . import cache
 from . import stress_tester as tester
 from .guest import Guest
+from .options import HARNESS
 from .project import Project
-from .steps import JOBS, say
+from .steps import output, say
 from .stress_tester import Report, Totals
 
+SLOWDOWN = 8
+
+
+@dataclass(frozen=True)
+class Share:
+    mode: str
+    size: Totals
+    kmemleak: bool = False  # which makes every allocation several times as slow
+
+
 # Together 1,000,000 operations, 5,000 hotplug cycles and 100 suspends. QEMU cannot suspend arm64.
-SHARES = {"x86_64": [("model", Totals(200_000, 1000, 60)), ("race", Totals(400_000, 1000, 40))],
-          "arm64": [("model", Totals(100_000, 1500)), ("race", Totals(300_000, 1500))]}
+SHARES = {"x86_64": [Share("model", Totals(60_000, 500, 45)),
+                     Share("race", Totals(400_000, 900, 45)),
+                     Share("race", Totals(60_000, 100, 10), kmemleak=True)],
+          "arm64": [Share("model", Totals(60_000, 1500)),
+                    Share("race", Totals(380_000, 1900)),
+                    Share("race", Totals(40_000, 100), kmemleak=True)]}
 
 # kmemleak reports an object only when it is five seconds old and two scans have found it alike.
-SCRIPT = """leaks=/sys/kernel/debug/kmemleak
-echo scan=off > $leaks || exit
-{command} || exit
+WITH_KMEMLEAK = """leaks=/sys/kernel/debug/kmemleak
+echo scan=off > $leaks && {command} &&
 sleep 6 && echo scan > $leaks && echo scan > $leaks && ! grep '' $leaks
 """
 
 
-def _guest(project: Project) -> Guest:
+def _slow_clock() -> Path:
+    source = HARNESS / "slow-clock.c"
+
+    def fill(into: Path) -> None:
+        output(["gcc", "-O2", "-Wall", "-shared", "-fPIC", f"-DSLOWDOWN={SLOWDOWN}", "-o",
+                into / "slow-clock.so", source])
+
+    return cache.artifact("slow-clock", cache.key(source, str(SLOWDOWN)), fill) / "slow-clock.so"
+
+
+def _guest(project: Project, share: Share) -> Guest:
+    # Each hotplug would print notices to the emulated serial port. Warnings still get there.
+    guest = tester.new_guest(project, "loglevel=5" + " kmemleak=on" * share.kmemleak)
     if project.options.arch == "x86_64":
-        guest = tester.new_guest(project, "kmemleak=on PERF_TEST_SUSPEND=1")
+        guest.append += " PERF_TEST_SUSPEND=1"
         guest.monitor = True
     else:
-        guest = tester.new_guest(project, "kmemleak=on")
         guest.machine = [word.replace("thread=single", "thread=multi") for word in guest.machine]
+    guest.machine = ["env", f"LD_PRELOAD={_slow_clock()}", *guest.machine]
     return guest
 
 
 def run(project: Project, seed: int, percent: int) -> list[str]:
-    arch = project.options.arch
-    timeout = project.options.timeout or 600 + 72 * percent
-    guests = [_guest(project) for _ in SHARES[arch]]
+    arch, shares = project.options.arch, SHARES[project.options.arch]
+    timeout = project.options.timeout or 1200 + 72 * percent
+    guests = [_guest(project, share) for share in shares]
 
     def run_share(n: int) -> tuple[str, Report]:
-        mode, full = SHARES[arch][n]
+        share = shares[n]
         size = Totals(*(-(-count * percent // 100)
-                        for count in (full.ops, full.hotplugs, full.suspends)))
-        # The two architectures would otherwise run the same episodes.
-        command = tester.command(mode, 2 * seed + (arch == "arm64"), size)
+                        for count in (share.size.ops, share.size.hotplugs, share.size.suspends)))
+        # No two guests of a run, or of runs with different seeds, do the same.
+        command = tester.command(share.mode, 10 * seed + 5 * (arch == "arm64") + n, size)
         say(f"{arch}: {command}")
-        return command, tester.run(guests[n], SCRIPT.format(command=command), timeout,
-                                   f"{arch} {mode}")
+        script = WITH_KMEMLEAK.format(command=command) if share.kmemleak else command
+        return command, tester.run(guests[n], script, timeout, f"{arch} {n}")
 
     failures, totals = [], Totals()
-    # An arm64 guest has a thread for each CPU, and should have the host's cores to itself.
-    with ThreadPoolExecutor(JOBS if arch == "x86_64" else 1) as pool:
-        for command, report in pool.map(run_share, range(len(guests))):
-            print(f"{arch} {command.split()[2]}: {report.totals} (log: {report.log})", flush=True)
+    # All at once, since a guest with a slow clock spends much of its time waiting.
+    with ThreadPoolExecutor(len(shares)) as pool:
+        for share, (command, report) in zip(shares, pool.map(run_share, range(len(shares)))):
+            print(f"{arch}, {share.mode}{' with kmemleak' * share.kmemleak}: {report.totals} "
+                  f"(log: {report.log})", flush=True)
             totals += report.totals
             if report.complaint or report.problem:
                 failures.append("\n  ".join(filter(None, (command, report.complaint,

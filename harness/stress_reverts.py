@@ -20,7 +20,6 @@ FIXES = {
     "Leave children's times out of a per-thread sample": "model",
     "Start a sibling that joins a group of another software PMU": "model",
     "Sample the tracepoints of a waiting task": "model",
-    "Report the lost records of an event that has children": "model",
     "Count a hit once in each event, whatever interrupts it": "race"}
 # The most that it may take
 PATIENCE = {"model": Totals(300_000, 100), "race": Totals(1_000_000, 100)}

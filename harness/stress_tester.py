@@ -13,7 +13,7 @@ from .steps import new_log
 # Hotplug, cgroup moves and the last close of a tracepoint all wait for RCU.
 APPEND = "rcupdate.rcu_expedited=1"
 CPUS = 3
-TOTALS = re.compile(r"(\d+) ops, (\d+) hotplugs, (\d+) suspends, (\d+) injected, (\d+) s")
+TOTALS = re.compile(r"(\d+) ops, (\d+) hotplugs, (\d+) suspends, (\d+) injected")
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,13 @@ class Totals:
     hotplugs: int = 0
     suspends: int = 0
     injected: int = 0
-    seconds: int = 0
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*(a + b for a, b in zip(astuple(self), astuple(other))))
 
     def __str__(self) -> str:
         return (f"{self.ops:,} operations, {self.hotplugs:,} hotplug cycles, {self.suspends} "
-                f"suspends, {self.injected:,} failed allocations, {self.seconds} s")
+                f"suspends, {self.injected:,} failed allocations")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def run(guest: Guest, script: str, timeout: int, title: str) -> Report:
     with open(log, "wb") as file:
         outcome = guest.run(script, timeout, file, title)
     text = log.read_text(errors="replace")
-    totals = TOTALS.search(text)
+    totals = TOTALS.findall(text)
     complaint = re.search(r":(?:model|race):((?:episode|round) .*)", text)
     replay = re.search(r"^# (stress_test .*replay=.*)", text, re.MULTILINE)
     problem = outcome.problem
@@ -67,5 +66,5 @@ def run(guest: Guest, script: str, timeout: int, title: str) -> Report:
                  for result in parse("stress_test", text, outcome.status))
     if not (problem or complaint or passed):
         problem = "\n  ".join(["it did not pass:", *text.splitlines()[-40:]])
-    return Report(Totals(*map(int, totals.groups())) if totals else Totals(),
+    return Report(Totals(*map(int, totals[-1])) if totals else Totals(),
                   complaint[1] if complaint else "", replay[1] if replay else "", problem, log)
