@@ -1,15 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * bperf-brood COUNT PAUSE: fork COUNT children, four at a time with PAUSE microseconds in
+ * bperf-brood COUNT PAUSE: start COUNT processes, four at a time with PAUSE microseconds in
  * between. Each renames itself once and exits. Prints how many there were, also at SIGTERM.
+ * They share this one's memory, since copying it would take most of an emulator's time.
  */
+#define _GNU_SOURCE
 #include <err.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+
+#define WIDTH 4
+
+static long double stacks[WIDTH][1024];
+
+static int child(void *unused)
+{
+	return prctl(PR_SET_NAME, "child");
+}
 
 static int terminated(void)
 {
@@ -35,13 +47,9 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &term, NULL);
 
 	while (born < count && !terminated()) {
-		for (int i = 0; i < 4 && born < count; i++, born++) {
-			pid_t pid = fork();
-
-			if (pid < 0)
-				err(1, "fork");
-			if (!pid)
-				_exit(prctl(PR_SET_NAME, "child"));
+		for (int i = 0; i < WIDTH && born < count; i++, born++) {
+			if (clone(child, &stacks[i] + 1, CLONE_VM | SIGCHLD, NULL) < 0)
+				err(1, "clone");
 		}
 		while (wait(&status) > 0) {
 			if (status)
@@ -49,6 +57,8 @@ int main(int argc, char **argv)
 		}
 		if (pause)
 			usleep(pause);
+		else if (born % 10000 == 0)
+			fprintf(stderr, "%ld children\n", born);
 	}
 
 	printf("%ld\n", born);

@@ -15,16 +15,16 @@ fail() {
 # PIDs below 300 are used only once.
 echo 364 > /proc/sys/kernel/pid_max
 
-bperf-brood 100000000 20000 > strangers &
+bperf-brood 100000000 100000 > strangers &
 strangers=$!
 
 # The strangers take that name too. Memory is read while perf is still there.
 filter='newcomm == "child"'
 perf stat -v -x, -o counts -e $event --filter "$filter" -e $event:b --filter "$filter" -- sh -ec "
 	grep SUnreclaim /proc/meminfo > before
-	bperf-brood $children 0 > born
+	bperf-brood $children 0 > born 2>&3
 	sleep 1
-	grep SUnreclaim /proc/meminfo > after" 2> log || fail "perf: $(cat log)"
+	grep SUnreclaim /proc/meminfo > after" 3>&2 2> log || fail "perf: $(cat log)"
 kill $strangers
 wait $strangers
 
