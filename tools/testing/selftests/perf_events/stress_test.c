@@ -18,12 +18,23 @@
 
 /* A run may have any size. Each episode and each round has a time limit of its own. */
 #define NO_TIMEOUT	(30 * 24 * 3600)
+#define PROGRESS_NS	(5000 * MSEC)
 
 static void print_totals(__u64 start)
 {
 	ksft_print_msg("seed %lu: %lu ops, %lu hotplugs, %lu suspends, %lu injected, %llu s\n",
 		       seed, reached.ops, reached.hotplugs, reached.suspends, injected,
 		       (wall_ns() - start) / (1000 * MSEC));
+}
+
+static void print_progress(__u64 start)
+{
+	static __u64 printed;
+
+	if (wall_ns() - (printed ?: start) > PROGRESS_NS) {
+		print_totals(start);
+		printed = wall_ns();
+	}
 }
 
 FIXTURE(stress) {};
@@ -66,8 +77,10 @@ TEST_F_TIMEOUT(stress, model, NO_TIMEOUT)
 
 	if (replay)
 		episode_replay(&given, &done);
-	while (!replay && !run_is_complete() && !failed())
+	while (!replay && !run_is_complete() && !failed()) {
+		print_progress(start);
 		episode_random(episode++, &done);
+	}
 	print_totals(start);
 
 	passed = !failed();
@@ -83,8 +96,10 @@ TEST_F_TIMEOUT(stress, race, NO_TIMEOUT)
 	__u64 start = wall_ns();
 
 	inject_prepare();
-	while (!run_is_complete() && !failed())
+	while (!run_is_complete() && !failed()) {
+		print_progress(start);
 		race_round(round++);
+	}
 	print_totals(start);
 
 	EXPECT_FALSE(failed()) TH_LOG("round %lu: %s", round, failure);

@@ -11,9 +11,9 @@
 #include "random.h"
 
 static const int op_weight[NR_OPS] = {
-	[OP_OPEN] = 120, [OP_CLOSE] = 50, [OP_ENABLE] = 110, [OP_DISABLE] = 70, [OP_RESET] = 25,
-	[OP_PERIOD] = 20, [OP_READ] = 400, [OP_STATUS] = 40, [OP_MAP] = 40, [OP_UNMAP] = 8,
-	[OP_PAGE] = 120, [OP_DRAIN] = 150, [OP_PAUSE] = 15, [OP_WORK] = 110, [OP_BPF] = 6,
+	[OP_OPEN] = 120, [OP_CLOSE] = 40, [OP_ENABLE] = 130, [OP_DISABLE] = 80, [OP_RESET] = 25,
+	[OP_PERIOD] = 40, [OP_READ] = 450, [OP_STATUS] = 40, [OP_MAP] = 40, [OP_UNMAP] = 8,
+	[OP_PAGE] = 120, [OP_DRAIN] = 150, [OP_PAUSE] = 15, [OP_WORK] = 90, [OP_BPF] = 6,
 	[OP_FORK] = 6, [OP_EXIT] = 3, [OP_MOVE] = 8, [OP_CROWD] = 6, [OP_SYSCTL] = 3,
 };
 
@@ -110,7 +110,7 @@ static inline struct op generate(const struct taste *taste)
 	case OP_WORK:
 	case OP_BPF:
 		arg[F_HITS] = below(one_in(60) ? fields[F_HITS].limit : 3);
-		arg[F_SPIN] = one_in(12) ? below(fields[F_SPIN].limit) : 0;
+		arg[F_SPIN] = one_in(30) ? below(fields[F_SPIN].limit) : 0;
 		break;
 	case OP_FORK:
 		arg[F_CHILD] = below(taste->workers);

@@ -5,7 +5,7 @@
 
 #include "bad_input.h"
 
-#define ROUND_OPS	5000
+#define ROUND_OPS	10000
 #define ROUND_SECONDS	900
 #define NOBODY		65534
 
@@ -14,17 +14,17 @@ static const struct {
 	int weight;
 	int allocations;	/* about how many it makes, if one is worth failing */
 } race_ops[] = {
-	{ race_open, 50, 12 },
+	{ race_open, 45, 12 },
 	{ race_spoilt_attr, 15, 12 },
 	{ race_bad_open, 10 },
-	{ race_bad_ioctl, 50 },
-	{ race_close, 10, 2 },
-	{ race_toggle, 200 },
-	{ race_adjust, 60, 6 },
-	{ race_read, 300, 1 },
-	{ race_status, 60 },
+	{ race_bad_ioctl, 100 },
+	{ race_close, 5, 2 },
+	{ race_toggle, 400 },
+	{ race_adjust, 100, 6 },
+	{ race_read, 700, 1 },
+	{ race_status, 120 },
 	{ race_map, 8, 8 },
-	{ race_work, 250 },
+	{ race_work, 500 },
 	{ race_migrate, 10 },
 	{ race_change_cgroup, 1 },
 	{ race_sysctl, 1 },
@@ -48,7 +48,7 @@ static inline void racer_step(struct racer *self, int op)
 {
 	int allocations = race_ops[op].allocations;
 
-	self->injecting = self->inject_file >= 0 && allocations && one_in(allocations > 1 ? 4 : 32);
+	self->injecting = self->inject_file >= 0 && allocations && one_in(allocations > 1 ? 4 : 99);
 	if (self->injecting)
 		inject_arm(self->inject_file, 1 + below(allocations));
 	race_ops[op].run(self);
