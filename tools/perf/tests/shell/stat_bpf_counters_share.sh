@@ -52,6 +52,13 @@ if mkdir "${cgroups}/${a}" "${cgroups}/${b}" 2> /dev/null &&
 	run_stat each --bpf-counters -a -r 2 "${renamed[@]}" --for-each-cgroup "${a},${b}" \
 		sh "${dir}/visit"
 	[ "$(counts each)" = "100 20" ] || fail each "counted $(counts each)"
+
+	# Each run enables only the second event, and ends disabled.
+	export -f send
+	run_stat second --bpf-counters -a -r 2 -D -1 --control fd:5,6 -e page-faults \
+		"${renamed[@]}" --for-each-cgroup "${a},${b}" \
+		bash -c "send 'enable ${event}'; sh ${dir}/visit; send disable"
+	[[ $(counts second) =~ ^[^1-9]+100[^1-9]+20$ ]] || fail second "counted $(counts second)"
 fi
 
 perf stat -x, record -o "${dir}/data" "${bperf[@]}" -e faults true 2> "${dir}/recorded.log"
