@@ -353,7 +353,7 @@ TEST_F(abi, park_record_wakes_the_reader)
 	EXPECT_TRUE(is_readable(log.fd, 0));
 }
 
-TEST_F_TIMEOUT(abi, records_and_status_across_suspend, 120)
+TEST_F(abi, records_and_status_across_suspend)
 {
 	const char *why = sleep_prepare(SLEEP_S3);
 	struct perf_dormant_status status;

@@ -81,7 +81,7 @@ TEST_F(pebs, hotplug)
 	check_whole_run(&self->g);
 }
 
-TEST_F_TIMEOUT(pebs, suspend, 120)
+TEST_F(pebs, suspend)
 {
 	const char *why = sleep_prepare(SLEEP_S3);
 	struct core_pmu other_pmu = self->pmu;

@@ -197,14 +197,14 @@ static void check_resumes(struct __test_metadata *_metadata, struct perf_event_a
 }
 
 /* Both of these need the tick, which a nohz_full CPU has only on request. */
-TEST_F_TIMEOUT(pmu, frequency_mode_resumes, 100)
+TEST_F(pmu, frequency_mode_resumes)
 {
 	self->cycles.freq = 1;
 	self->cycles.sample_freq = 200;
 	check_resumes(_metadata, self->cycles, self->cpu, PERF_RECORD_SAMPLE);
 }
 
-TEST_F_TIMEOUT(pmu, throttling_resumes, 100)
+TEST_F(pmu, throttling_resumes)
 {
 	/* The kernel takes no rate while the percentage is 0 or 100. */
 	ASSERT_EQ(0, write_file(TIME_PERCENT, "99"));

@@ -59,7 +59,7 @@ TEST_F(dormant, counts_from_online_through_cycles)
 }
 
 /* Other tasks may fault there too, so a sampling sibling tells whose each was. */
-TEST_F_TIMEOUT(dormant, thousand_faults_in_each_of_ten_cycles, 100)
+TEST_F(dormant, thousand_faults_in_each_of_ten_cycles)
 {
 	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	struct perf_event_mmap_page *ring;
@@ -413,7 +413,7 @@ static void *cycle_cpu(void *data)
 	return NULL;
 }
 
-TEST_F_TIMEOUT(dormant, operations_race_with_hotplug, 100)
+TEST_F(dormant, operations_race_with_hotplug)
 {
 	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_CPU_CLOCK);
 	struct perf_event_attr calls = calls_attr(), plain = clock;

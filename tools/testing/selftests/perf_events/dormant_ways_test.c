@@ -4,7 +4,6 @@
 #include "suspend.h"
 
 #define SMT_CONTROL	CPU_SYSFS "/smt/control"
-#define LONG		300
 
 FIXTURE(ways) {
 	int cpu;
@@ -52,7 +51,7 @@ FIXTURE_TEARDOWN(ways)
 #define CHECK(probes)		probes_check(_metadata, probes, true)
 
 /* The other tests pass over a kind that the machine lacks. */
-TEST_F_TIMEOUT(ways, machine_has_every_kind, LONG)
+TEST_F(ways, machine_has_every_kind)
 {
 	for (int i = 0; i < NR_KINDS; i++) {
 		if (!have_kind(&probe_kinds[i], &self->cgroup))
@@ -63,7 +62,7 @@ TEST_F_TIMEOUT(ways, machine_has_every_kind, LONG)
 	CHECK(&self->probes);
 }
 
-TEST_F_TIMEOUT(ways, hotplug, LONG)
+TEST_F(ways, hotplug)
 {
 	ASSERT_EQ(0, cpu_down(self->cpu));
 	OPEN(&self->probes, self->cpu);
@@ -75,7 +74,7 @@ TEST_F_TIMEOUT(ways, hotplug, LONG)
 	}
 }
 
-TEST_F_TIMEOUT(ways, hotplug_that_rolls_back, LONG)
+TEST_F(ways, hotplug_that_rolls_back)
 {
 	/* Before the CPU runs, and on either side of the two states that are perf's */
 	static const char * const going_up[] = {
@@ -107,7 +106,7 @@ TEST_F_TIMEOUT(ways, hotplug_that_rolls_back, LONG)
 }
 
 /* Needs a boot with maxcpus= that leaves two CPUs out, and to be the first to use them. */
-TEST_F_TIMEOUT(ways, never_booted, LONG)
+TEST_F(ways, never_booted)
 {
 	cpu_set_t unused = found_offline;
 	int cpu = last_cpu(&unused);
@@ -126,7 +125,7 @@ TEST_F_TIMEOUT(ways, never_booted, LONG)
 }
 
 /* PERF_TEST_ADD_CPU is a command that makes the CPU whose number it is given present. */
-TEST_F_TIMEOUT(ways, hot_add, LONG)
+TEST_F(ways, hot_add)
 {
 	const char *add = getenv("PERF_TEST_ADD_CPU");
 	char command[256];
@@ -144,7 +143,7 @@ TEST_F_TIMEOUT(ways, hot_add, LONG)
 	CHECK(&self->probes);
 }
 
-TEST_F_TIMEOUT(ways, smt_control, LONG)
+TEST_F(ways, smt_control)
 {
 	int cpu = self->cpu;
 
@@ -199,17 +198,17 @@ static void check_sleep(struct __test_metadata *_metadata, FIXTURE_DATA(ways) * 
 	}
 }
 
-TEST_F_TIMEOUT(ways, pm_test, LONG)
+TEST_F(ways, pm_test)
 {
 	check_sleep(_metadata, self, variant, SLEEP_PM_TEST);
 }
 
-TEST_F_TIMEOUT(ways, suspend, LONG)
+TEST_F(ways, suspend)
 {
 	check_sleep(_metadata, self, variant, SLEEP_S3);
 }
 
-TEST_F_TIMEOUT(ways, hibernate, LONG)
+TEST_F(ways, hibernate)
 {
 	check_sleep(_metadata, self, variant, SLEEP_DISK);
 }
@@ -231,7 +230,7 @@ FIXTURE_TEARDOWN(neither)
 	EXPECT_EQ(0, cgroup_destroy(&self->cgroup));
 }
 
-TEST_F_TIMEOUT(neither, every_kind_dies_with_its_cpu, LONG)
+TEST_F(neither, every_kind_dies_with_its_cpu)
 {
 	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	int cpu = last_cpu(&found_online);

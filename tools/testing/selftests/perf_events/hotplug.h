@@ -8,6 +8,10 @@
 
 #include "helpers.h"
 
+/* On a debug kernel in an emulator, one offline cycle can take many seconds. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT	600
+
 #define CPU_SYSFS	"/sys/devices/system/cpu"
 
 /* The CPUs, other than 0, that the caller can switch, by their state at the start */
