@@ -5,6 +5,9 @@ define HELP
 Targets
   demo       install what is missing, build, boot, and show each feature with perf
   test       likewise, then run the kselftests, perf's shell tests and the harness's own
+  test-all   the tests on each BASE, ARCH and FLAVOR that is not set, stock beside patched
+  stress     the long randomized run, with SEED=, SIZE= and PARTS=: see docs/stress.md
+  bench      instructions on the hot paths, stock beside patched: see docs/cost.md
   run        boot and run CMD='...' as root, with FILES='a b' in its PATH; no CMD: a shell
   lint       checkpatch, sparse and W=1 on what the series adds; shellcheck, flake8, mypy
   series     write a cover letter and patches for git am to OUT=dir (default: outgoing)
@@ -25,7 +28,7 @@ Variables (the first value is the default)
   CACHE=dir              sources, builds and logs (default: ~/.cache/perf-continuity)
 endef
 
-TARGETS := demo test run stress bench lint series apply tree save check-pmu clean
+TARGETS := demo test test-all run stress bench lint series apply tree save check-pmu clean
 PYTHON ?= python3
 
 # CMD is shell text, whose dollar signs are not make's.

@@ -8,8 +8,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boots, cache, debian, mail, reference, selfcheck, user_tree
+from . import boots, cache, debian, mail, matrix, reference, selfcheck, user_tree
+from . import bench as benchmarks
 from . import lint as linter
+from . import stress as stress_test
 from .apply import patched
 from .errors import Error
 from .git import Source
@@ -58,6 +60,10 @@ def test(project: Project) -> None:
     sys.exit(0 if good else 1)
 
 
+def test_all(project: Project) -> None:
+    sys.exit(0 if matrix.run(project) else 1)
+
+
 def run(project: Project) -> None:
     try:
         files = [Path(name).expanduser() for name in shlex.split(os.environ.get("FILES", ""))]
@@ -79,12 +85,10 @@ def run(project: Project) -> None:
 
 
 def stress(project: Project) -> None:
-    from . import stress as tester
-    tester.run(project)
+    stress_test.run(project)
 
 
 def bench(project: Project) -> None:
-    from . import bench as benchmarks
     benchmarks.run(project)
 
 
@@ -137,7 +141,7 @@ def clean(project: Project) -> None:
     cache.clean()
 
 
-TARGETS: list[Callable[[Project], None]] = [demo, test, run, stress, bench, lint, series,
+TARGETS: list[Callable[[Project], None]] = [demo, test, test_all, run, stress, bench, lint, series,
                                             apply, check_pmu, tree, save, clean]
 
 

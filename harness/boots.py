@@ -30,6 +30,7 @@ class Boot:
     cpus: int = 0
     qemu: list[str] = field(default_factory=list)
     monitor: bool = False
+    parallel: bool = False  # a host thread for each CPU, on arm64
     programs: list[str] = field(default_factory=list)  # more to put in the guest's PATH
     packages: list[str] = field(default_factory=list)  # Debian's, which hold those
 
@@ -69,6 +70,8 @@ def _guest(project: Project, boot: Boot) -> Guest:
     guest = project.guest(boot.pmu, boot.append)
     guest.cpus = boot.cpus or guest.cpus
     guest.extra, guest.monitor = boot.qemu, boot.monitor
+    if boot.parallel and guest.arch == "arm64":
+        guest.machine = [word.replace("thread=single", "thread=multi") for word in guest.machine]
     project.add_tests(guest)
     for name in boot.names():
         if (FOLDER / name).is_file():
