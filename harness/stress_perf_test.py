@@ -16,6 +16,7 @@ TESTS = "tools/perf/tests"
 # From the best to the worst
 VERDICTS = ("Ok", "Skip", "FAILED")
 RESULT = re.compile(rf"^ *\d+(\.\d+)?: (.*?) *:(?: ({'|'.join(VERDICTS)}).*)?$", re.MULTILINE)
+TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\r")
 # The tests need more of these than busybox has, and busybox's shell would prefer its own.
 PROGRAMS = ("dash", "dd", "diff", "find", "grep", "mawk", "mktemp", "nm", "objdump", "python3",
             "readelf", "sed", "sleep", "stat", "true")
@@ -51,7 +52,7 @@ def _guest(project: Project, kernel: str) -> Guest:
 def verdicts(text: str) -> dict[str, str]:
     """By name, since a test's number depends on those before it."""
     found, suite = {}, ""
-    for part, name, verdict in RESULT.findall(text):
+    for part, name, verdict in RESULT.findall(TERMINAL_CODES.sub("", text)):
         suite = suite if part else name
         if verdict:
             found[f"{suite}: {name}" if part else name] = verdict

@@ -13,8 +13,6 @@ from .project import Project
 from .steps import output, say
 from .stress_tester import Report, Totals
 
-SLOWDOWN = 8
-
 
 @dataclass(frozen=True)
 class Share:
@@ -22,14 +20,21 @@ class Share:
     size: Totals
     kmemleak: bool = False  # which makes every allocation several times as slow
 
+    @property
+    def slowdown(self) -> int:
+        """Of the guest's clock. The firmware spins for seconds of it at each resume."""
+        return 5 if self.size.suspends else 20
+
 
 # Together 1,000,000 operations, 5,000 hotplug cycles and 100 suspends. QEMU cannot suspend arm64.
-SHARES = {"x86_64": [Share("model", Totals(60_000, 500, 45)),
-                     Share("race", Totals(400_000, 900, 45)),
-                     Share("race", Totals(60_000, 100, 10), kmemleak=True)],
+SHARES = {"x86_64": [Share("model", Totals(55_000, 450)),
+                     Share("race", Totals(435_000, 950)),
+                     Share("model", Totals(5_000, 50, 50)),
+                     Share("race", Totals(5_000, 20, 47)),
+                     Share("race", Totals(20_000, 30, 3), kmemleak=True)],
           "arm64": [Share("model", Totals(60_000, 1500)),
-                    Share("race", Totals(380_000, 1900)),
-                    Share("race", Totals(40_000, 100), kmemleak=True)]}
+                    Share("race", Totals(400_000, 1970)),
+                    Share("race", Totals(20_000, 30), kmemleak=True)]}
 
 # kmemleak reports an object only when it is five seconds old and two scans have found it alike.
 WITH_KMEMLEAK = """leaks=/sys/kernel/debug/kmemleak
@@ -38,14 +43,14 @@ sleep 6 && echo scan > $leaks && echo scan > $leaks && ! grep '' $leaks
 """
 
 
-def _slow_clock() -> Path:
+def _slow_clock(slowdown: int) -> Path:
     source = HARNESS / "slow-clock.c"
 
     def fill(into: Path) -> None:
-        output(["gcc", "-O2", "-Wall", "-shared", "-fPIC", f"-DSLOWDOWN={SLOWDOWN}", "-o",
+        output(["gcc", "-O2", "-Wall", "-shared", "-fPIC", f"-DSLOWDOWN={slowdown}", "-o",
                 into / "slow-clock.so", source])
 
-    return cache.artifact("slow-clock", cache.key(source, str(SLOWDOWN)), fill) / "slow-clock.so"
+    return cache.artifact("slow-clock", cache.key(source, str(slowdown)), fill) / "slow-clock.so"
 
 
 def _guest(project: Project, share: Share) -> Guest:
@@ -56,7 +61,7 @@ def _guest(project: Project, share: Share) -> Guest:
         guest.monitor = True
     else:
         guest.machine = [word.replace("thread=single", "thread=multi") for word in guest.machine]
-    guest.machine = ["env", f"LD_PRELOAD={_slow_clock()}", *guest.machine]
+    guest.machine = ["env", f"LD_PRELOAD={_slow_clock(share.slowdown)}", *guest.machine]
     return guest
 
 

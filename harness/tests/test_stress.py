@@ -10,7 +10,8 @@ OUTPUT = """\
   2: Suite                :
   2.1: Case: one          : Skip (no PMU)
   2.2: Case two           : FAILED!
- 10: Last                 : Ok
+ 10: Last                 :\x1b[33m Running (1 active)
+\x1b[m\x1b[A\x1b[2K\r 10: Last                 :\x1b[33m Ok
 """
 
 
