@@ -362,11 +362,12 @@ TEST_F(dormant, task_switch_on_a_dying_cpu)
 
 /*
  * Stop the CPU at each state near the top, on its way up and on its way down.
- * Wherever this task can get on to it, the event is awake.
+ * Wherever this task can get on to it, the event is awake. The kernel does not
+ * expect a CPU to stay in a state in which its workqueues are not bound to it.
  */
 TEST_F(dormant, no_blind_window)
 {
-	int first = hotplug_state("smpboot/threads:online"), last = hotplug_state("online");
+	int first = hotplug_state("workqueue:online"), last = hotplug_state("online");
 	struct perf_event_attr attr = calls_attr();
 	int fd = open_calls(&attr, self->cpu, -1), visits = 0, awake_in_vain = 0;
 	struct perf_dormant_status status;

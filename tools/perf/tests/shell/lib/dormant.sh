@@ -23,7 +23,8 @@ fail() {
 
 # Use CPU ${cpu}, or the first that can go offline. Leaves these scripts in ${dir}:
 #   rename CPU   renames a task 7 times there
-#   cycles       three times: brings the CPU up, runs rename, takes the CPU down
+#   settle       waits until perf's thread has looked at a CPU that has come up
+#   cycles       three times: brings the CPU up, runs both, takes the CPU down
 setup() {
 	cpu=${cpu:-$(find ${cpus}/cpu[1-9]*/online -exec grep -l 1 {} + 2> /dev/null |
 		sed -n '1s/.*cpu\([0-9]*\).online/\1/p')}
@@ -45,10 +46,18 @@ setup() {
 	taskset -c "$1" sh -c 'for n in 1 2 3 4 5 6 7; do
 		printf dormant-test > /proc/self/comm; done'
 	END
+	cat > "${dir}/settle" <<- 'END'
+	for pid in $(pidof perf); do
+		while grep -sl '^State:.[RD]' /proc/$pid/task/*/status | grep -qv task/$pid/; do
+			sleep 0.01
+		done
+	done
+	END
 	cat > "${dir}/cycles" <<- END
 	for cycle in 1 2 3; do
 		echo 1 > ${online}
 		sh ${dir}/rename ${cpu}
+		sh ${dir}/settle
 		echo 0 > ${online}
 	done
 	END
