@@ -7,10 +7,15 @@ set -eux
 online=/sys/devices/system/cpu/cpu1/online
 trap 'echo 1 > $online' EXIT
 
-# Run perf with a workload that brings CPU 1 up, runs cat there and takes it down.
+# Run perf with a workload that brings CPU 1 up, runs cat there and takes it down, once
+# perf's second thread has read its topology and sleeps again.
 cycle() {
 	echo 0 > $online
-	"$@" -- sh -c "echo 1 > $online; taskset 2 cat /dev/null; echo 0 > $online"
+	"$@" -- sh -c "echo 1 > $online; taskset 2 cat /dev/null
+		while grep -sl '^State:.[RD]' /proc/\$PPID/task/*/status | grep -qv task/\$PPID/; do
+			usleep 10000
+		done
+		echo 0 > $online"
 }
 
 # Both print the same for file $1, and stock's output is left in "out".
