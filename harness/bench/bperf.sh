@@ -14,7 +14,9 @@ neither) set -- -p $! ;;
 all) set -- -a ;;
 *) echo "usage: bperf.sh both|one|neither|all"; exit 2 ;;
 esac
-perf stat --bpf-counters -e instructions -x , -o counts "$@" -- hot-path switch none
+# perf probes with task events, and the scheduler calls perf for a second after they have gone.
+perf stat --bpf-counters -e instructions -x , -o counts "$@" -- \
+	sh -c 'sleep 3; exec hot-path switch none'
 
 if [ "$1" != -p ] && ! grep -q '^[1-9]' counts; then
 	echo "perf counted nothing: $(cat counts)"
