@@ -180,9 +180,10 @@ static inline void advance_event(struct event *e, struct step *step)
 
 	if (on != e->was_on)
 		e->changed_at = e->enabled.range.least;
-	if (step->worker)
-		e->least_enabled[step->worker - workers] += enabled.least;
-	e->least_enabled_in_all += enabled.least;
+	for (int i = 0; i < MAX_WORKERS; i++) {
+		if (step->worker == &workers[i] || step->stirred & _BITUL(i))
+			e->most_enabled[i] += enabled.most;
+	}
 
 	value_add(&e->enabled, enabled);
 	value_add(&e->running, running);

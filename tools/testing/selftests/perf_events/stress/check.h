@@ -79,6 +79,14 @@ static inline void check_reading(struct event *e, struct reading now)
 	if (e->has_previous && !e->undefined)
 		check_since_previous(e, now);
 
+	/* No copy has gained more than all of them together. */
+	for (int i = 0; i < MAX_WORKERS; i++) {
+		__u64 most = e->most_enabled_then[i] + now.enabled - e->previous.enabled;
+
+		if (e->most_enabled[i] > most)
+			e->most_enabled[i] = most;
+		e->most_enabled_then[i] = e->most_enabled[i];
+	}
 	e->previous = now;
 	e->has_previous = true;
 	e->may_have_waited = e->crowded;

@@ -14,13 +14,11 @@
 /* The most for which the copy of @e in task @tid can have been enabled */
 static inline __u64 most_enabled_of(struct event *e, pid_t tid)
 {
-	__u64 others = 0;
-
 	for (int i = 0; e->inherit && i < MAX_WORKERS; i++) {
 		if (workers[i].pid == tid)
-			others = e->least_enabled_in_all - e->least_enabled[i];
+			return e->most_enabled[i];
 	}
-	return e->enabled.range.most - others;
+	return e->enabled.range.most;
 }
 
 static inline void check_sample(struct event *e, struct record *record)

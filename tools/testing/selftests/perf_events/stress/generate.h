@@ -31,6 +31,33 @@ static inline bool eighths(int chance)
 	return (int)below(8) < chance;
 }
 
+/* Inherited samplers that outlive their children. Only one that is bound can be mapped. */
+static inline void taste_for_families(struct taste *taste)
+{
+	taste->chance[F_TASK] = 8;
+	taste->chance[F_BOUND] = 7;
+	taste->chance[F_INHERIT] = 7;
+	taste->chance[F_SAMPLING] = 7;
+	taste->ops[OP_FORK] *= 4;
+	taste->ops[OP_EXIT] *= 6;
+	taste->ops[OP_MAP] *= 3;
+	taste->ops[OP_CLOSE] /= 3;
+	taste->workers = 2 + below(MAX_WORKERS - 1);
+	taste->other_cpus = 1;
+}
+
+/* Pinned hardware events that find the PMU full when their cgroup comes in */
+static inline void taste_for_scarcity(struct taste *taste)
+{
+	taste->kinds[CYCLES] = have_kind[CYCLES] * 4 * kind_weight[CYCLES];
+	taste->chance[F_TASK] = 1;
+	taste->chance[F_PINNED] = 4;
+	taste->ops[OP_CROWD] = 4 * op_weight[OP_CROWD];
+	taste->ops[OP_MOVE] *= 3;
+	taste->cgroups = 5;
+	taste->other_cpus = 1;
+}
+
 static inline void taste_choose(struct taste *taste)
 {
 	for (int type = 0; type < NR_OPS; type++)
@@ -53,6 +80,11 @@ static inline void taste_choose(struct taste *taste)
 		taste->chance[f] = 1 + below(6);
 	taste->chance[F_TASK] = 4 * below(3);
 	taste->chance[F_PINNED] = 2 * below(3);
+
+	if (one_in(8))
+		taste_for_families(taste);
+	else if (one_in(8))
+		taste_for_scarcity(taste);
 }
 
 static inline void generate_open(const struct taste *taste, unsigned char *arg)

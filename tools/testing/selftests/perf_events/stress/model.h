@@ -66,11 +66,11 @@ struct event {
 
 	struct value count, enabled, running, wakes, dormant_ns;
 	__u64 changed_at;			/* the least enabled time at its latest toggle */
-	__u64 least_enabled[MAX_WORKERS];	/* of each task's copy */
-	__u64 least_enabled_in_all;
+	__u64 most_enabled[MAX_WORKERS];	/* of each task's copy */
 
 	/* Since the previous reading of its count together with its times */
 	struct reading previous;
+	__u64 most_enabled_then[MAX_WORKERS];
 	bool has_previous;
 	bool may_have_waited;
 	__u64 due;		/* what the workers gave it, if it never did wait */

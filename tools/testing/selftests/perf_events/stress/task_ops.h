@@ -78,7 +78,8 @@ static inline bool op_fork(const struct op *op, struct event *unused)
 	for (struct event *e = model.events; e; e = e->next) {
 		if (e->inherit && watches(e, &workers[parent])) {
 			e->tasks |= _BITUL(child);
-			e->least_enabled[child] = 0;
+			e->most_enabled[child] = 0;
+			e->most_enabled_then[child] = 0;
 			e->forked = true;
 		}
 	}
