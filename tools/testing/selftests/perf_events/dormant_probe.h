@@ -306,7 +306,8 @@ static inline void probes_open(struct __test_metadata *_metadata, struct probes 
 		probes->seen[i] = 0;
 		probes->has[i] = !kind->open(&probes->probe[i]);
 		if (!probes->has[i])
-			ASSERT_FALSE(have_kind(kind, cgroup)) TH_LOG("%s on CPU %d", kind->name, cpu);
+			ASSERT_FALSE(have_kind(kind, cgroup))
+				TH_LOG("%s on CPU %d", kind->name, cpu);
 	}
 }
 

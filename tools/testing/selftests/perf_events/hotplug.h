@@ -61,8 +61,7 @@ static inline int hotplug_state(const char *name)
 }
 
 static struct {
-	char *path;
-	char value[32];
+	char *path, *value;
 } kept_settings[16];
 static int nr_kept_settings;
 
@@ -81,9 +80,9 @@ static inline void keep_setting(const char *path)
 		ksft_exit_fail_msg("too many settings to keep\n");
 	if (fgets(line, sizeof(line), file)) {
 		choice = strchr(line, '[');
+		choice = choice ? choice + 1 : line;
 		kept_settings[nr_kept_settings].path = strdup(path);
-		sscanf(choice ? choice + 1 : line, "%31[^] \n]",
-		       kept_settings[nr_kept_settings++].value);
+		kept_settings[nr_kept_settings++].value = strndup(choice, strcspn(choice, "\n ]"));
 	}
 	fclose(file);
 }

@@ -280,8 +280,8 @@ static inline int race_child(void *exec)
 /* The child inherits the events, and shares the memory so that its hit is added up. */
 static inline void race_fork(struct racer *self)
 {
-	_Alignas(16) char stack[16384];
-	pid_t child = clone(race_child, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
+	long double stack[1024];	/* of the type, for its alignment */
+	pid_t child = clone(race_child, stack + ARRAY_SIZE(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
 			    one_in(4) ? self : NULL);
 
 	if (child > 0)
