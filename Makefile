@@ -35,6 +35,9 @@ PYTHON ?= python3
 override CMD := $(value CMD)
 export CMD
 
+# 7.3's perf has a workload in Rust, on whose objects ar aborts if its LLVM plugin is older.
+export NO_RUST := 1
+
 .PHONY: help python $(TARGETS)
 .NOTPARALLEL:
 

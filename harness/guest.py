@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -104,7 +104,8 @@ class Guest:
             with open(scratch / "initramfs", "wb") as file:
                 self.root.write(file)
             try:
-                with _monitors(scratch) if self.monitor else nullcontext([]) as monitors:
+                with ExitStack() as stack:
+                    monitors = stack.enter_context(_monitors(scratch)) if self.monitor else []
                     qemu = subprocess.run(self._command(scratch, log, command is None) + monitors,
                                           stdin=None if command is None else subprocess.DEVNULL,
                                           stdout=stdout, stderr=subprocess.PIPE,

@@ -29,6 +29,8 @@ CHECKPATCH = ["--strict", "--no-signoff", "--no-tree", "--quiet", "--show-types"
 UNAVOIDABLE = {"tools/perf/util/bpf_skel/": "VOLATILE",
                "tools/perf/tests/shell/": "SPDX_LICENSE_TAG",
                "tools/perf/util/perf_event_attr_fprintf.c": "CAMELCASE"}
+# It does not compile for x86. The series changes one flag there.
+ARM_ONLY = "drivers/perf/arm_pmu.c"
 # The model is QEMU code, with QEMU's names for types.
 QEMU_STYLE = ["--ignore", "CAMELCASE,PREFER_KERNEL_TYPES"]
 
@@ -116,14 +118,14 @@ def _check_file(step: Step, command: str, file: Path, folder: Path) -> None:
 
 
 def _check_perf(builder: Builder, files: list[str]) -> Step:
-    """perf has no C=1, so take each object's command from the build."""
+    """perf has no C=1, so take each object's command from the build. Clang checks the BPF."""
     with builder.objects("perf", "Running sparse and warnings on perf") as (step, objects):
         builder.make_perf(step, objects)
         for file in map(Path, files):
             inside = file.relative_to("tools/perf")
             saved = (objects / inside.with_name(f".{inside.stem}.o.cmd")).read_text()
-            _check_file(step, saved.partition(" := ")[2].partition("\n")[0], inside,
-                        objects.parent / "tools/perf")
+            command = saved.partition(" := ")[2].partition("\n")[0].replace("$(pound)", "#")
+            _check_file(step, command, inside, objects.parent / "tools/perf")
     return step
 
 
@@ -139,8 +141,9 @@ def compile_checks(builder: Builder) -> list[str]:
     added = added_lines(builder.source)
     files = [file for file in added if file.endswith(".c")]
     checks: list[tuple[Callable[[Builder, list[str]], Step], list[str]]] = [
-        (_check_kernel, [file for file in files if not file.startswith("tools/")]),
-        (_check_perf, [file for file in files if file.startswith("tools/perf/")]),
+        (_check_kernel, [file for file in files if not file.startswith(("tools/", ARM_ONLY))]),
+        (_check_perf, [file for file in files
+                       if file.startswith("tools/perf/") and not file.endswith(".bpf.c")]),
         (_check_selftests, [file for file in files if file.startswith(SELFTESTS)])]
     return [complaint for check, chosen in checks if chosen
             for complaint in on_our_lines(check(builder, chosen).lines(), added)]

@@ -63,7 +63,7 @@ static void await_park(int fd)
 	}
 }
 
-static long interrupts(void)
+static long pmi_count(void)
 {
 	FILE *file = fopen("/proc/interrupts", "r");
 	long first = -1, second = 0;
@@ -83,11 +83,11 @@ static long interrupts(void)
 static long interrupts_during_work(void)
 {
 	unsigned long end = __atomic_load_n(spins, __ATOMIC_RELAXED) + 5 * PERIOD;
-	long before = interrupts();
+	long before = pmi_count();
 
 	while (__atomic_load_n(spins, __ATOMIC_RELAXED) < end)
 		;
-	return interrupts() - before;
+	return pmi_count() - before;
 }
 
 int main(void)
@@ -114,7 +114,8 @@ int main(void)
 	await_park(fd[1]);
 	after = interrupts_during_work();
 
-	printf("1..1\n# %ld interrupts before the reboot notifiers, and %ld after\n", before, after);
+	printf("1..1\n");
+	printf("# %ld interrupts before the reboot notifiers, and %ld after\n", before, after);
 	printf("%s 1 quiet_after_the_notifiers\n", before && !after ? "ok" : "not ok");
 	return 0;
 }
