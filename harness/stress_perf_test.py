@@ -21,9 +21,10 @@ TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\r")
 PROGRAMS = ("dash", "dd", "diff", "find", "grep", "mawk", "mktemp", "nm", "objdump", "python3",
             "readelf", "sed", "sleep", "stat", "true")
 PACKAGES = ["binutils", "mawk", "python3"]
-# perf looks for its tests' files, and for itself, below the current directory.
+# perf looks for its tests' files, and for itself, below the current directory. The daemon needs
+# inotify, which guests lack, and its test takes minutes to give up.
 SCRIPT = """cd /usr/bin && ln -s mawk awk && ln -s python3 python && ln -sf /usr/bin/dash /bin/sh &&
-cd /base && ln -s /usr/bin/perf && perf test --sequential"""
+cd /base && ln -s /usr/bin/perf && rm tests/shell/daemon.sh && perf test --sequential"""
 
 
 def _test_files(stock: Source) -> Path:

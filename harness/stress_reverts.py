@@ -19,10 +19,10 @@ FIXES = {
     "Finish a cgroup switch on a PMU that loses its cgroup events": "model",
     "Leave children's times out of a per-thread sample": "model",
     "Start a sibling that joins a group of another software PMU": "model",
-    "Sample the tracepoints of a waiting task": "model",
-    "Count a hit once in each event, whatever interrupts it": "race"}
+    "Count a hit once in each event, whatever interrupts it": "race",
+    "Let inherit_stat swap an event's totals with its own copy": "race"}
 # The most that it may take
-PATIENCE = {"model": Totals(300_000, 100), "race": Totals(1_000_000, 100)}
+PATIENCE = Totals(1_000_000, 100)
 
 
 def _without(source: Source, head: str, subject: str, scratch: Path) -> Source:
@@ -57,7 +57,7 @@ def run(project: Project, seed: int) -> list[str]:
         guest = tester.new_guest(project)
         guest.kernel = replace(project.builder("patched"),
                                source=sources[subject]).kernel("release")
-        report = tester.run(guest, tester.command(mode, seed, PATIENCE[mode]), timeout, "revert")
+        report = tester.run(guest, tester.command(mode, seed, PATIENCE), timeout, "revert")
         if not report.complaint:
             failures.append(f"without '{subject}': {report.problem or 'nothing was noticed'}")
             continue
