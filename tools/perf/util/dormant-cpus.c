@@ -24,6 +24,7 @@
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "perf.h"
 #include "pmu.h"
 #include "pmus.h"
 #include "target.h"
@@ -196,7 +197,7 @@ static void evlist__widen_core_events(struct evlist *evlist, struct target *targ
 			orphans = add_cpu(orphans, cpu);
 	}
 	if (orphans) {
-		char list[perf_cpu_map__nr(orphans) * sizeof("2147483647,")];
+		char list[MAX_NR_CPUS * sizeof("9999,")];
 
 		cpu_map__snprint(orphans, list, sizeof(list));
 		pr_warning("WARNING: no core PMU takes offline CPU %s, which gets no hardware events.\n"
