@@ -22,37 +22,63 @@ def _mismatch(patch: Patch, complaint: str, target: str) -> Error:
     return Error(f"{patch.name} does not apply to {target}:\n" + ("\n".join(hunks) or complaint))
 
 
-def _first_states(git: Git, series: Series, patches: list[Patch]) -> dict[str, str]:
-    """Index entries of our files as they are created: the repo's, less what later patches add."""
+def _apply_to_ours(git: Git, patch: Patch, diffs: list[str], *options: str) -> None:
+    """Apply the first of `diffs` that fits, or else the first whose inner context does."""
+    for context in ([], ["-C1"]):
+        for diff in diffs:
+            done = git.attempt("apply", "--cached", *options, *context, stdin=diff)
+            if not done.returncode:
+                return
+    raise _mismatch(patch, git.attempt("apply", "--cached", *options, stdin=diffs[0]).stderr,
+                    "the repo's own files" + (", in reverse" if options else ""))
+
+
+def _own_files(git: Git, series: Series, patches: list[Patch]) -> list[str]:
+    """For each patch, index entries of our files as it leaves them.
+
+    They come from the repo's, by undoing the patches from the last. A line that a patch added may
+    since have been edited in the series that this one follows. The patch of the same subject
+    there has the new text.
+    """
     ours = [file for patch in patches for file in patch.creates]
     blobs = git("hash-object", "-w", "--no-filters", "--stdin-paths",
                 stdin="".join(f"{series.repo / file}\n" for file in ours)).split()
     git("update-index", "--index-info", stdin="".join(
         f"{mode(series.repo / file)} {blob}\t{file}\n" for file, blob in zip(ours, blobs)))
+    for patch in patches:
+        for file, diff in patch.edits().items():
+            if file in patch.creates:
+                _apply_to_ours(git, patch, [diff])
+
+    twins = {patch.subject: patch.edits() for patch in series.followed()}
+    states = []
     for patch in reversed(patches):
-        if extended := [f"--include={file}" for file in patch.edits() if file in ours]:
-            done = git.attempt("apply", "--cached", "--reverse", *extended, stdin=patch.diff)
-            if done.returncode:
-                raise _mismatch(patch, done.stderr, "the repo's own files, in reverse")
-    return {entry.partition("\t")[2]: entry for entry in git("ls-files", "-s").splitlines()}
+        extended = {file: diff for file, diff in patch.edits().items()
+                    if file in ours and file not in patch.creates}
+        touched = [*patch.creates, *extended]
+        states.append(git.raw("ls-files", "-s", "--", *touched) if touched else "")
+        for file, diff in extended.items():
+            twin = twins.get(patch.subject, {}).get(file)
+            _apply_to_ours(git, patch, [diff, twin] if twin else [diff], "--reverse")
+    return states[::-1]
 
 
 def _commit(stock: Source, series: Series, scratch: Path) -> str:
     patches = series.load()
-    created = _first_states(Git(stock.git.folder, scratch / "ours"), series, patches)
+    ours = {file for patch in patches for file in patch.creates}
+    states = _own_files(Git(stock.git.folder, scratch / "ours"), series, patches)
     git = Git(stock.git.folder, scratch / "all")
     git("read-tree", "base")
     head, who = git("rev-parse", "base^{commit}"), user_identity()
-    for patch in patches:
-        if patch.creates:
-            if taken := git("ls-files", "--", *patch.creates):
-                raise Error(f"{patch.name} creates {taken}, which Linux {stock.version} has")
-            git("update-index", "--index-info",
-                stdin="".join(f"{created[file]}\n" for file in patch.creates))
-        if patch.diff and (done := git.attempt("apply", "--cached", stdin=patch.diff)).returncode:
+    for patch, state in zip(patches, states):
+        if patch.creates and (taken := git("ls-files", "--", *patch.creates)):
+            raise Error(f"{patch.name} creates {taken}, which Linux {stock.version} has")
+        if state:
+            git("update-index", "--index-info", stdin=state)
+        diff = "".join(part for file, part in patch.edits().items() if file not in ours)
+        if diff and (done := git.attempt("apply", "--cached", stdin=diff)).returncode:
             # A fix that the base has gained stays as an empty commit, so that saving keeps it.
-            if git.attempt("apply", "--cached", "--reverse", "--check",
-                           stdin=patch.diff).returncode:
+            if git.attempt("apply", "--cached", "--reverse", "--check", stdin=diff).returncode:
                 raise _mismatch(patch, done.stderr, f"Linux {stock.version}")
             say(f"Skipping {patch.name}: Linux {stock.version} has it already")
         head = git("commit-tree", "-p", head, git("write-tree"), stdin=f"{patch.message}\n",

@@ -9,8 +9,8 @@ from .errors import Error
 
 HARNESS = Path(__file__).resolve().parent
 REPO = HARNESS.parent
-# The other bases are built only as they are, for comparison.
-SERIES_BASE = "6.12"
+# The repo holds our files as the first base has them.
+BASES = ("6.12", "7.3")
 
 
 def _choice(name: str, *choices: str) -> str:
@@ -49,7 +49,7 @@ class Options:
 
     @classmethod
     def from_environment(cls) -> "Options":
-        base = _choice("BASE", SERIES_BASE, "7.3")
+        base = _choice("BASE", *BASES)
         return cls(base=base,
                    arch=_choice("ARCH", "x86_64", "arm64"),
                    kernel=_choice("KERNEL", "patched", "stock"),

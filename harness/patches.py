@@ -7,13 +7,18 @@ from pathlib import Path
 
 from . import cache
 from .errors import Error
+from .options import BASES
 
 CREATES = "Creates: "
 
 
 @dataclass
 class Patch:
-    """A patch file is its message, `---`, a Creates: line for each new file, and a diff."""
+    """A patch file is its message, `---`, a Creates: line for each new file, and a diff.
+
+    A diff of a file that the same patch creates is how that file differs from the repo's at the
+    end of this series.
+    """
 
     name: str  # as the series file has it, relative to that file
     message: str
@@ -29,8 +34,10 @@ class Patch:
         creates = "".join(f"{CREATES}{path}\n" for path in self.creates)
         return f"{self.message}\n---\n{creates}" + (f"\n{self.diff}" if self.diff else "")
 
-    def edits(self) -> list[str]:
-        return re.findall(r"^diff --git a/(\S+)", self.diff, re.MULTILINE)
+    def edits(self) -> dict[str, str]:
+        """The diff, by file."""
+        parts = re.split(r"^(?=diff --git a/)", self.diff, flags=re.MULTILINE)
+        return {part.split()[2].removeprefix("a/"): part for part in parts if part}
 
 
 def read(path: Path) -> str:
@@ -50,6 +57,15 @@ class Series:
     @property
     def folder(self) -> Path:
         return self.repo / "patches" / self.base
+
+    def others(self) -> list[Patch]:
+        """The patches of the other bases, some of whose files this series shares."""
+        return [patch for base in BASES if base != self.base
+                if (other := Series(self.repo, base)).folder.exists() for patch in other.load()]
+
+    def followed(self) -> list[Patch]:
+        """The patches of the first base, whose files this series may use but not write."""
+        return [] if self.base == BASES[0] else Series(self.repo, BASES[0]).load()
 
     def _patch(self, name: str, heading: list[str]) -> Patch:
         path = self.folder / name
@@ -84,6 +100,13 @@ class Series:
             for file in patch.creates:
                 inputs += [self.repo / file, mode(self.repo / file)]
         return cache.key(*inputs)
+
+    def file_keys(self) -> dict[str, str]:
+        """The same for each new file, and under "" for the patches."""
+        patches = self.load()
+        return {"": cache.key(*(self.folder / patch.name for patch in patches)),
+                **{file: cache.key(self.repo / file)
+                   for patch in patches for file in patch.creates}}
 
 
 def mode(path: Path) -> str:

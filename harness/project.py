@@ -12,7 +12,7 @@ from .errors import Error
 from .git import Source
 from .guest import Guest
 from .initramfs import Initramfs
-from .options import REPO, SERIES_BASE, Options
+from .options import REPO, Options
 from .patches import Series
 from .steps import output, say
 from .worktree import WorkTree
@@ -28,9 +28,6 @@ ARCH_PACKAGES = {
 
 class Project:
     def __init__(self, options: Options) -> None:
-        if options.base != SERIES_BASE and options.kernel != "stock":
-            raise Error(f"there is no series for BASE={options.base} yet, only for {SERIES_BASE}; "
-                        f"KERNEL=stock builds Linux {options.base} as it is")
         self.options = options
         self.series = Series(REPO, options.base)
         self.work_tree = WorkTree(options.tree, self.series)
@@ -67,7 +64,8 @@ class Project:
             return Builder(self.stock, f"{self.options.base}-stock", self.options.arch,
                            pahole.command(self.options.base))
         checkout = os.environ.get("CHECKOUT") or "patched"
-        return Builder(self.patched, f"{self.options.base}-{checkout}", self.options.arch)
+        return Builder(self.patched, f"{self.options.base}-{checkout}", self.options.arch,
+                       pahole.command(self.options.base))
 
     @cached_property
     def kernel(self) -> Path:
@@ -84,8 +82,6 @@ class Project:
     @cached_property
     def tests(self) -> Path:
         """Always ours, so that they can be seen to fail on the stock kernel."""
-        if self.options.base != SERIES_BASE:
-            return self.variant(SERIES_BASE, "patched").tests
         return self.builder("patched").tests()
 
     def compiled(self, source: Path) -> Path:

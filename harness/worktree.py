@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The work tree: a git checkout of the series. Edits on neither side are ever overwritten."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from .steps import Step, say
 # The commit and the series key at which the work tree and the repo last agreed.
 SYNCED_HEAD = "refs/perf-continuity/synced"
 SYNCED_KEY = "perf-continuity.series"
+SYNCED_FILES = "perf-continuity.files"
 OPERATIONS = ("rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "BISECT_LOG")
 
 
@@ -42,8 +44,20 @@ class WorkTree:
     def repo_changed(self) -> bool:
         return self.git("config", SYNCED_KEY) != self.series.key()
 
+    def _has_caught_up(self) -> bool:
+        """Whether the repo has only changed files of the first base that were edited here too.
+
+        That is the way to carry over an edit which a patch of this series does not fit.
+        """
+        if not self.series.followed():
+            return False
+        then, now = json.loads(self.git("config", SYNCED_FILES)), self.series.file_keys()
+        edited = self.git("diff", "--name-only", SYNCED_HEAD, "HEAD").splitlines()
+        return all(file in edited for file, key in now.items() if then.get(file) != key)
+
     def _mark_synced(self, git: Git) -> None:
         git("config", SYNCED_KEY, self.series.key())
+        git("config", SYNCED_FILES, json.dumps(self.series.file_keys()))
         git("update-ref", SYNCED_HEAD, "HEAD")
 
     def _diverged(self) -> Error:
@@ -85,7 +99,7 @@ class WorkTree:
         if pending := self._uncommitted():
             raise Error(f"{self.folder} has edits that are in no commit:\n{pending}")
         if self.unsaved():
-            if self.repo_changed():
+            if self.repo_changed() and not self._has_caught_up():
                 raise self._diverged()
             save.save(self.git, self.series)
             self._mark_synced(self.git)

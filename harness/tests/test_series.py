@@ -32,7 +32,7 @@ class Case(unittest.TestCase):
     def setUp(self):
         self.top = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="a b")))
         self.source, self.repo = self.top / "source", self.top / "repo"
-        self.enterContext(mock.patch.dict(os.environ, CACHE=str(self.top / "cache"),
+        self.enterContext(mock.patch.dict(os.environ, CACHE=str(self.top / "cache"), BASE="6.12",
                                           KERNEL_SRC=str(self.source)))
         self.said = self.enterContext(contextlib.redirect_stderr(io.StringIO()))
         write(self.source / "Makefile", "VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 1\n")
