@@ -108,7 +108,7 @@ def series(project: Project) -> None:
         say(f"The unsaved edits in {project.work_tree.folder} are left out: see `make save`")
     folder = path("OUT") or REPO / "outgoing"
     patches = mail.write_series(patched(project.stock, project.series),
-                                REPO / "patches/cover-letter.txt", folder)
+                                project.series.letter, folder)
     say(f"Wrote a cover letter and {len(patches)} patches. In a Linux {project.stock.version} "
         f"tree:\n  git am {shlex.quote(str(folder))}/*.patch")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from . import debian
 from .errors import Error
 from .guest import Guest
-from .options import HARNESS, path
+from .options import BASES, HARNESS, path
 from .project import Project
 from .results import Result, Tally, Verdict, parse
 from .steps import JOBS, new_log
@@ -25,6 +25,7 @@ class Boot:
     run: list[str]  # programs, with their arguments
     arch: list[str] = field(default_factory=lambda: ["x86_64", "arm64"])
     flavor: list[str] = field(default_factory=lambda: ["release", "debug"])
+    base: list[str] = field(default_factory=lambda: list(BASES))
     append: str = ""
     pmu: str = ""
     cpus: int = 0
@@ -118,6 +119,7 @@ def select(project: Project, words: list[str]) -> tuple[list[Boot], Tally]:
     listing = (project.tests / "kselftest/kselftest-list.txt").read_text()
     boots, cannot_run = load(project.options.arch, project.options.flavor,
                              re.findall(r":(\S+)", listing))
+    boots = [boot for boot in boots if project.options.base in boot.base]
     if words:
         boots = [boot for boot in boots
                  if any(word in " ".join([boot.name, *boot.names()]) for word in words)]

@@ -58,6 +58,11 @@ class Series:
     def folder(self) -> Path:
         return self.repo / "patches" / self.base
 
+    @property
+    def letter(self) -> Path:
+        own = self.folder / "cover-letter.txt"
+        return own if own.exists() else self.repo / "patches/cover-letter.txt"
+
     def others(self) -> list[Patch]:
         """The patches of the other bases, some of whose files this series shares."""
         return [patch for base in BASES if base != self.base
