@@ -18,7 +18,7 @@ Targets
   clean      empty the cache; work trees stay
 
 Variables (the first value is the default)
-  KERNEL=patched|stock   ARCH=x86_64|arm64   FLAVOR=release|debug   BASE=6.12
+  KERNEL=patched|stock   ARCH=x86_64|arm64   FLAVOR=release|debug   BASE=6.12|7.3
   CPUS=4                 the guest's CPUs
   TIMEOUT=600            seconds before a guest counts as hung
   TESTS='a b'            only the boots and test programs whose names contain a or b
