@@ -24,9 +24,9 @@ def _mismatch(patch: Patch, complaint: str, target: str) -> Error:
 
 def _apply_to_ours(git: Git, patch: Patch, diffs: list[str], *options: str) -> None:
     """Apply the first of `diffs` that fits, or else the first whose inner context does."""
-    for context in ([], ["-C1"]):
+    for context in ("-C3", "-C1"):
         for diff in diffs:
-            done = git.attempt("apply", "--cached", *options, *context, stdin=diff)
+            done = git.attempt("apply", "--cached", *options, context, stdin=diff)
             if not done.returncode:
                 return
     raise _mismatch(patch, git.attempt("apply", "--cached", *options, stdin=diffs[0]).stderr,

@@ -9,8 +9,9 @@ from .errors import Error
 
 HARNESS = Path(__file__).resolve().parent
 REPO = HARNESS.parent
-# The repo holds our files as the first base has them.
-BASES = ("6.12", "7.3")
+# The repo holds our files as this base has them.
+SERIES_BASE = "6.12"
+BASES = (SERIES_BASE, "7.3")
 
 
 def _choice(name: str, *choices: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import cache
 from .errors import Error
-from .options import BASES
+from .options import BASES, SERIES_BASE
 
 CREATES = "Creates: "
 
@@ -70,7 +70,7 @@ class Series:
 
     def followed(self) -> list[Patch]:
         """The patches of the first base, whose files this series may use but not write."""
-        return [] if self.base == BASES[0] else Series(self.repo, BASES[0]).load()
+        return [] if self.base == SERIES_BASE else Series(self.repo, SERIES_BASE).load()
 
     def _patch(self, name: str, heading: list[str]) -> Patch:
         path = self.folder / name

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .errors import Error
 from .git import Git
-from .options import BASES
+from .options import SERIES_BASE
 from .patches import Patch, Series, write
 
 # The folders of the kernel tree that the repo mirrors.
@@ -42,7 +42,7 @@ def _difference(git: Git, series: Series, file: str) -> str:
 
 def _name(patch: Patch, series: Series) -> str:
     slug = re.sub(r"\W+", "-", patch.subject.lower())[:64].strip("-")
-    return f"{'' if patch.diff or series.base != BASES[0] else COMMON}{slug}.patch"
+    return f"{'' if patch.diff or series.base != SERIES_BASE else COMMON}{slug}.patch"
 
 
 def _from_commits(git: Git, series: Series, borrowed: set[str]) -> list[Patch]:
@@ -66,7 +66,7 @@ def _from_commits(git: Git, series: Series, borrowed: set[str]) -> list[Patch]:
             patch = old
         elif old:
             patch.name, patch.heading = old.name, old.heading
-            if series.base != BASES[0] and old.name.startswith(COMMON):
+            if series.base != SERIES_BASE and old.name.startswith(COMMON):
                 patch.name = _name(patch, series)
         elif empty or patch.subject.startswith(("fixup!", "squash!", "amend!")):
             raise Error(f"'{patch.subject}' is no patch: run git rebase -i --autosquash base")
