@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import apply, cache, mail, save
 from harness.errors import Error
 from harness.git import Git, identity
-from harness.options import REPO, Options
+from harness.options import REPO, SERIES_BASE, Options
 from harness.patches import Series
 from harness.project import Project
 from harness.steps import output
@@ -44,6 +44,9 @@ class Real(unittest.TestCase):
             shutil.copytree(REPO, copy.repo, ignore=lambda folder, names: (
                 [".git", "linux"] if Path(folder) == REPO else []))
             save.save(git, copy)
+            if series.followed():
+                # Saving may refresh its hunks after an edit to a shared file, but no more.
+                series, copy = Series(REPO, SERIES_BASE), Series(copy.repo, SERIES_BASE)
             self.assertEqual(copy.key(), series.key())
             self.assertEqual((copy.folder / "series").read_text(),
                              (series.folder / "series").read_text())
