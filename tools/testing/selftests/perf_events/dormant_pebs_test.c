@@ -48,11 +48,11 @@ static void work_there(struct group *g)
 
 	ASSERT_EQ(0, pin_to_cpu(0, g->pmu->cpu));
 	work(SAMPLES * PERIOD);
-	ASSERT_EQ(0, pin_to_cpu(0, 0));
 
-	/* A switch drains the records; on CPU 0 there has been none yet. */
-	usleep(1000);
+	/* To leave the CPU takes a task switch, which drains the records. */
+	ASSERT_EQ(0, pin_to_cpu(0, g->pmu->cpu ? 0 : last_cpu(&found_online)));
 	EXPECT_LE(before + SAMPLES - 1, group_collect(g));
+	ASSERT_EQ(0, pin_to_cpu(0, 0));
 }
 
 static void check_whole_run(struct group *g)
