@@ -72,7 +72,7 @@ def _guest(project: Project, boot: Boot) -> Guest:
     guest.cpus = boot.cpus or guest.cpus
     guest.extra, guest.monitor = boot.qemu, boot.monitor
     if boot.parallel and guest.arch == "arm64":
-        guest.machine = [word.replace("thread=single", "thread=multi") for word in guest.machine]
+        guest.run_cpus_in_parallel()
     project.add_tests(guest)
     for name in boot.names():
         if (FOLDER / name).is_file():

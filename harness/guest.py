@@ -79,6 +79,10 @@ class Guest:
     extra: list[str] = field(default_factory=list)
     monitor: bool = False  # x86_64 only
 
+    def run_cpus_in_parallel(self) -> None:
+        """Only for arm64: QEMU then crashes x86 guests that patch their own code."""
+        self.machine = [word.replace("thread=single", "thread=multi") for word in self.machine]
+
     def _command(self, scratch: Path, log: Path, interactive: bool) -> list[str]:
         device = PORTS[self.arch][1]
         return [*self.machine, "-nodefaults", "-display", "none", "-no-reboot", "-m", "1G",

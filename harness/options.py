@@ -21,7 +21,7 @@ def _choice(name: str, *choices: str) -> str:
     return value
 
 
-def _number(name: str, most: int) -> int | None:
+def number(name: str, most: int) -> int | None:
     value = os.environ.get(name)
     if not value:
         return None
@@ -55,8 +55,8 @@ class Options:
                    arch=_choice("ARCH", "x86_64", "arm64"),
                    kernel=_choice("KERNEL", "patched", "stock"),
                    flavor=_choice("FLAVOR", "release", "debug"),
-                   cpus=_number("CPUS", 64) or 4,
-                   timeout=_number("TIMEOUT", 1_000_000),
+                   cpus=number("CPUS", 64) or 4,
+                   timeout=number("TIMEOUT", 1_000_000),
                    kernel_src=path("KERNEL_SRC"),
                    tree=path("TREE") or REPO / "linux" / base,
                    pmu=os.environ.get("PMU", ""),

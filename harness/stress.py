@@ -8,18 +8,11 @@ from functools import partial
 
 from . import debian, stress_perf_test, stress_random, stress_reverts
 from .errors import Error
-from .options import HARNESS, SERIES_BASE
+from .options import HARNESS, SERIES_BASE, number
 from .project import Project
 from .steps import say
 
 LONG = HARNESS / "long"
-
-
-def _number(name: str, default: int, most: int) -> int:
-    value = os.environ.get(name) or str(default)
-    if not value.isdecimal() or not 1 <= int(value) <= most:
-        raise Error(f"{name}={value} is not a whole number from 1 to {most}")
-    return int(value)
 
 
 def _variant(project: Project, arch: str, flavor: str) -> Project:
@@ -45,7 +38,7 @@ def _long_scripts(project: Project) -> list[str]:
 def run(project: Project) -> None:
     if (project.options.base, project.options.kernel) != (SERIES_BASE, "patched"):
         raise Error(f"make stress tests the series: it needs BASE={SERIES_BASE} KERNEL=patched")
-    seed, percent = _number("SEED", 1, 10**9), _number("SIZE", 100, 100_000)
+    seed, percent = number("SEED", 10**9) or 1, number("SIZE", 100_000) or 100
     random = partial(stress_random.run, seed=seed, percent=percent)
 
     # The kernel that each part needs, and what runs it and returns its failures

@@ -60,7 +60,7 @@ def _guest(project: Project, share: Share) -> Guest:
         guest.append += " PERF_TEST_SUSPEND=1"
         guest.monitor = True
     else:
-        guest.machine = [word.replace("thread=single", "thread=multi") for word in guest.machine]
+        guest.run_cpus_in_parallel()
     guest.machine = ["env", f"LD_PRELOAD={_slow_clock(share.slowdown)}", *guest.machine]
     return guest
 

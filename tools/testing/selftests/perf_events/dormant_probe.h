@@ -6,6 +6,7 @@
 #include "bpf_reader.h"
 #include "cgroup.h"
 #include "dormant.h"
+#include "sources.h"
 
 #ifdef __x86_64__
 #define CALL_FUNCTION	"__x64_sys_getppid"
@@ -128,27 +129,12 @@ static int open_kprobe(struct probe *probe)
 	return probe_open_calls(probe, attr, -1);
 }
 
-static inline long file_offset_of(unsigned long address)
-{
-	FILE *maps = fopen("/proc/self/maps", "r");
-	unsigned long start, end, offset;
-	long found = -1;
-
-	while (maps && fscanf(maps, "%lx-%lx %*s %lx%*[^\n]", &start, &end, &offset) == 3) {
-		if (start <= address && address < end)
-			found = address - start + offset;
-	}
-	if (maps)
-		fclose(maps);
-	return found;
-}
-
 static int open_uprobe(struct probe *probe)
 {
 	struct perf_event_attr attr = named_pmu_attr("uprobe", 0);
 
 	attr.uprobe_path = (unsigned long)"/proc/self/exe";
-	attr.probe_offset = file_offset_of((unsigned long)call_probed_function);
+	attr.probe_offset = file_offset(call_probed_function);
 	return probe_open(probe, attr, -1);
 }
 
