@@ -6,7 +6,7 @@
 
 #define PERF_EV_CAPS_DORMANT	(PERF_EV_CAP_DORMANT | PERF_EV_CAP_OPEN_OFFLINE)
 
-static bool perf_event_survives(struct perf_event *event)
+static inline bool perf_event_survives(struct perf_event *event)
 {
 	return event->event_caps & PERF_EV_CAP_DORMANT;
 }
