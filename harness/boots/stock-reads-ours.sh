@@ -34,6 +34,8 @@ both() {
 
 cycle perf stat record -o stat.data -C 1 -e page-faults -e cs
 cycle perf stat record -o - -C 1 -e page-faults -e cs > stat.pipe
+# Stock 7.3 reads the counts only of CPUs that are online.
+echo 1 > $online
 for file in stat.data stat.pipe; do
 	both $file stat report
 	grep '^ *[1-9][0-9]*  *page-faults' out
