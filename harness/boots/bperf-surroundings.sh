@@ -12,7 +12,7 @@ fail() {
 	exit 1
 }
 
-# nest OUTER INNER COUNTS. Stock sees only the task that it starts.
+# nest OUTER INNER COUNTS
 nest() {
 	# shellcheck disable=SC2086
 	$1 $stat --bpf-attr-map $map -o outer $2 $stat --bpf-attr-map $map -o inner \
@@ -21,7 +21,11 @@ nest() {
 	[ "$counts" = "$3" ] || fail "$1 around $2 counted $counts"
 }
 
-nest perf-stock perf "1 6"
+# Stock 6.12 sees only the task that it starts.
+case $(perf-stock --version) in
+*" 6.12"*) nest perf-stock perf "1 6" ;;
+*) nest perf-stock perf "8 6" ;;
+esac
 nest perf perf-stock "8 6"
 
 # Stock leaves an entry behind for each event. Ours makes room in a map that is full of them.

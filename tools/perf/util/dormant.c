@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <sys/ioctl.h>
+#include <internal/cpumap.h>
 #include <internal/evsel.h>
 #include <internal/xyarray.h>
 #include <linux/perf_dormant.h>
@@ -211,6 +212,15 @@ static int evsel__reopen_group(struct evsel *evsel, bool dormant)
 	return 0;
 }
 
+static bool evsel__has_offline_cpu(struct evsel *evsel)
+{
+	struct perf_cpu_map *online = perf_cpu_map__new_online_cpus();
+	bool found = !perf_cpu_map__is_subset(online, evsel__cpus(evsel));
+
+	perf_cpu_map__put(online);
+	return found;
+}
+
 static bool evsel__is_cpu_wide(struct evsel *evsel)
 {
 	return evsel->cgrp || evsel->core.system_wide ||
@@ -227,6 +237,12 @@ int evsel__open_dormant(struct evsel *evsel, int cpu_map_idx)
 
 	if (err != -EOPNOTSUPP || !evsel->core.attr.dormant || !evsel__is_cpu_wide(evsel))
 		return err;
+
+	/* Its leader would not open again without the bit. */
+	if (!evsel__is_group_leader(evsel) && evsel__has_offline_cpu(evsel__leader(evsel))) {
+		errno = -err;
+		return err;
+	}
 
 	err = evsel__reopen_group(evsel, false);
 	if (err)
