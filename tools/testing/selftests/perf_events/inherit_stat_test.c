@@ -70,6 +70,7 @@ TEST_F(inherit_stat, counts_stay_apart)
 
 TEST(child_reports_at_exit)
 {
+	struct perf_event_attr dummy = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	struct perf_event_attr trace = source_attr(TRACE);
 	struct perf_event_mmap_page *ring;
 	static struct record record;
@@ -86,6 +87,9 @@ TEST(child_reports_at_exit)
 		SKIP(return, "cannot open a tracepoint: %s", strerror(errno));
 	ring = ring_map(counter, 1);
 	ASSERT_NE(NULL, ring);
+
+	/* With an event that is not inherited, the two tasks do not swap contexts. */
+	ASSERT_LE(0, perf_open(&dummy, 0, -1, -1, 0));
 
 	fire(TRACE);
 	child = fork();
