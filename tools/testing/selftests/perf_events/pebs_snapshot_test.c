@@ -6,6 +6,7 @@
  */
 #define _GNU_SOURCE
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "pebs_group.h"
@@ -1023,6 +1024,58 @@ TEST_F(snapshot, signals_asked_for_while_running)
 
 	check_usual(g, &total);
 	EXPECT_LE(g->samples - 21, __atomic_load_n(&signals, __ATOMIC_RELAXED));
+}
+
+static bool kernel_has_warned(void)
+{
+	return read_number("/proc/sys/kernel/tainted") & 512;
+}
+
+/* With enough skid, one PMI finds several records, which share its SIGTRAP. */
+TEST_F(snapshot, sigtrap_for_several_records)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = precise(g, INSTRUCTIONS, 301);
+	bool warned = kernel_has_warned();
+
+	attr.sigtrap = 1;
+	attr.remove_on_exec = 1;
+	ASSERT_NE(SIG_ERR, signal(SIGTRAP, count_signal));
+	group_add(g, attr);
+	group_run(g, PERIOD);
+
+	EXPECT_LT(0, __atomic_load_n(&signals, __ATOMIC_RELAXED));
+	EXPECT_EQ(warned, kernel_has_warned());
+}
+
+/* The event has left the context of a task that runs on. */
+TEST_F(snapshot, signals_asked_for_after_exec)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = precise(g, INSTRUCTIONS, PERIOD);
+	bool warned = kernel_has_warned();
+	int ends[2];
+	char byte = 0;
+
+	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	g->pid = fork();
+	ASSERT_LE(0, g->pid);
+	if (!g->pid) {
+		if (read(ends[1], &byte, 1) == 1 && dup2(ends[1], 1) == 1)
+			execlp("sh", "sh", "-c", "echo; while kill -0 $PPID; do :; done", NULL);
+		_exit(1);
+	}
+	close(ends[1]);
+	attr.remove_on_exec = 1;
+	group_add(g, attr);
+	ASSERT_EQ(0, pin_to_cpu(g->pid, !g->pmu->cpu));
+	ASSERT_EQ(1, write(ends[0], &byte, 1));
+	ASSERT_EQ(1, read(ends[0], &byte, 1));
+
+	EXPECT_EQ(0, fcntl(g->fd[SAMPLER], F_SETFL, O_ASYNC));
+	EXPECT_EQ(warned, kernel_has_warned());
+	kill(g->pid, SIGKILL);
+	ASSERT_EQ(g->pid, waitpid(g->pid, NULL, 0));
 }
 
 /* A record has no times, so a sample that has them is written at once. */
