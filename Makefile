@@ -3,19 +3,25 @@
 
 define HELP
 Targets
-  demo       install what is missing, build, boot, and show each feature with perf
-  test       likewise, then run the kselftests, perf's shell tests and the harness's own
-  test-all   the tests on each BASE, ARCH and FLAVOR that is not set, stock beside patched
-  stress     the long randomized run, with SEED=, SIZE= and PARTS=: see docs/stress.md
-  bench      instructions on the hot paths, stock beside patched: see docs/cost.md
-  run        boot and run CMD='...' as root, with FILES='a b' in its PATH; no CMD: a shell
-  lint       checkpatch, sparse and W=1 on what the series adds; shellcheck, flake8, mypy
-  series     write a cover letter and patches for git am to OUT=dir (default: outgoing)
-  apply      patch the kernel tree in KERNEL_SRC=dir, git or not, wholly or not at all
-  tree       check out the base with one commit a patch in TREE=dir (default: linux/6.12)
-  save       write that work tree's commits back to this repo
-  check-pmu  check the emulated PMU against the driver in Debian's stock Linux 7.3
-  clean      empty the cache; work trees stay
+  demo          install what is missing, build, boot, and show each feature with perf
+  run           boot and run CMD='...' as root, with FILES='a b' in its PATH; no CMD: a shell
+
+  deb           write kernel and perf packages to OUT=dir (default: outgoing), from CONFIG=file
+  apply         patch the kernel tree in KERNEL_SRC=dir, git or not, wholly or not at all
+  series        write a cover letter and patches for git am to OUT=dir (default: outgoing)
+
+  test          as demo, but run the kselftests, perf's shell tests and the harness's own
+  test-all      the tests for each BASE, ARCH, FLAVOR and KERNEL that is not set, in one table
+  stress        the long randomized run, with SEED=, SIZE= and PARTS=: see docs/stress.md
+  bench         instructions on the hot paths, stock beside patched: see docs/cost.md
+  lint          checkpatch, sparse and W=1 on what the series adds; shellcheck, flake8, mypy
+  check-series  build each patch alone, the series under other configs, and its Documentation
+  check-deb     install the packages in a scratch Debian system, and boot that
+  check-pmu     check the emulated PMU against the driver in Debian's stock Linux 7.3
+
+  tree          check out the base with one commit a patch in TREE=dir (default: linux/6.12)
+  save          write that work tree's commits back to this repo
+  clean         empty the cache; work trees stay
 
 Variables (the first value is the default)
   KERNEL=patched|stock   ARCH=x86_64|arm64   FLAVOR=release|debug   BASE=6.12|7.3
@@ -28,15 +34,13 @@ Variables (the first value is the default)
   CACHE=dir              sources, builds and logs (default: ~/.cache/perf-continuity)
 endef
 
-TARGETS := demo test test-all run stress bench lint series apply tree save check-pmu clean
+TARGETS := demo test test-all run stress bench lint series apply deb tree save check-series \
+	check-deb check-pmu clean
 PYTHON ?= python3
 
 # CMD is shell text, whose dollar signs are not make's.
 override CMD := $(value CMD)
 export CMD
-
-# 7.3's perf has a workload in Rust, on whose objects ar aborts if its LLVM plugin is older.
-export NO_RUST := 1
 
 .PHONY: help python $(TARGETS)
 .NOTPARALLEL:

@@ -3,13 +3,16 @@
 
 import os
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boots, cache, debian, mail, matrix, reference, selfcheck, user_tree
+from . import (boots, cache, deb_check, debian, mail, matrix, reference, selfcheck, series_check,
+               user_tree)
 from . import bench as benchmarks
+from . import deb as packaging
 from . import lint as linter
 from . import stress as stress_test
 from .apply import patched
@@ -122,6 +125,37 @@ def apply(project: Project) -> None:
         "use `make series` instead")
 
 
+def _packages(project: Project, *tools: str) -> list[Path]:
+    options = project.options
+    if (options.arch, options.kernel, options.flavor) != ("x86_64", "patched", "release"):
+        raise Error("the packages are of the patched kernel for x86_64: leave ARCH, KERNEL and "
+                    "FLAVOR alone, and choose options with CONFIG")
+    config = packaging.read_config(file) if (file := path("CONFIG")) else None
+    debian.require([*project.packages(), *packaging.PACKAGES, *tools], install=True)
+    return packaging.build(project.builder("patched"), config)
+
+
+def deb(project: Project) -> None:
+    folder = path("OUT") or REPO / "outgoing"
+    folder.mkdir(parents=True, exist_ok=True)
+    for package in _packages(project):
+        say(f"Wrote {shutil.copy(package, folder)}")
+    if not path("CONFIG"):
+        say("This is the kernel of the test guests, which has no disk or network drivers. For a "
+            "real machine, set CONFIG=/boot/config-$(uname -r)")
+
+
+def check_series(project: Project) -> None:
+    series_check.run(project)
+
+
+def check_deb(project: Project) -> None:
+    if os.geteuid():
+        raise Error("check-deb needs root, for debootstrap")
+    deb_check.check(_packages(project, *deb_check.PACKAGES), project.machine(""),
+                    project.options.timeout or 600)
+
+
 def check_pmu(project: Project) -> None:
     debian.require([*project.packages(), *reference.PACKAGES], install=True)
     reference.check(project.options.pmu, project.options.timeout or 600)
@@ -142,7 +176,8 @@ def clean(project: Project) -> None:
 
 
 TARGETS: list[Callable[[Project], None]] = [demo, test, test_all, run, stress, bench, lint, series,
-                                            apply, check_pmu, tree, save, clean]
+                                            apply, deb, check_series, check_deb, check_pmu, tree,
+                                            save, clean]
 
 
 def main() -> None:

@@ -20,12 +20,13 @@ SELFTESTS = "tools/testing/selftests/perf_events"
 PERF_TESTS = "tools/perf/tests/shell"
 PERF_INPUTS = ("tools/arch", "tools/bpf", "tools/build", "tools/include", "tools/lib",
                "tools/perf", "tools/scripts")
-PERF_FLAGS = ("BUILD_BPF_SKEL=1", "WERROR=0", "EXTRA_CFLAGS=-O1 -g0", "NO_JEVENTS=1",
-              "NO_LIBPERL=1", "NO_LIBPYTHON=1", "NO_SLANG=1", "NO_JVMTI=1", "NO_LIBNUMA=1",
+# ar aborts on the objects of 7.3's workload in Rust if its LLVM plugin is the older.
+EVERY_PERF = ("BUILD_BPF_SKEL=1", "WERROR=0", "NO_RUST=1", "NO_JVMTI=1", "NO_SHELLCHECK=1",
+              "NO_LIBPERL=1", "NO_LIBPYTHON=1")
+PERF_FLAGS = (*EVERY_PERF, "EXTRA_CFLAGS=-O1 -g0", "NO_JEVENTS=1", "NO_SLANG=1", "NO_LIBNUMA=1",
               "NO_LIBUNWIND=1", "NO_LIBBABELTRACE=1", "NO_LIBLLVM=1", "NO_CAPSTONE=1",
               "NO_LIBPFM4=1", "NO_LIBAUDIT=1", "NO_LIBCRYPTO=1", "NO_DEMANGLE=1", "NO_SDT=1",
-              "NO_LIBDEBUGINFOD=1", "NO_SHELLCHECK=1", "NO_PERF_READ_VDSO32=1",
-              "NO_PERF_READ_VDSOX32=1")
+              "NO_LIBDEBUGINFOD=1", "NO_PERF_READ_VDSO32=1", "NO_PERF_READ_VDSOX32=1")
 # 6.12.122 does not link with NET but without INET: a function that only TCP calls refers to
 # this one. INET would make every build a fifth longer, and stock has to stay unpatched.
 NO_INET = "#pragma weak __reqsk_free\n"
@@ -108,6 +109,13 @@ class Builder:
                         "or the name is wrong:\n  " + "\n  ".join(dropped))
         stamp.write_text(wanted)
 
+    def make_kernel(self, step: Step, objects: Path, *args: str) -> None:
+        if "CONFIG_INET=y" not in (objects / ".config").read_text().splitlines():
+            if not (objects / "no-inet.h").exists():
+                (objects / "no-inet.h").write_text(NO_INET)
+            args = ("CFLAGS_request_sock.o=-include no-inet.h", *args)
+        self.make(step, objects, *args)
+
     def kernel(self, flavor: str) -> Path:
         wanted = self.fragments(flavor)
         inputs = re.sub(r".*\t(Documentation|MAINTAINERS|tools)\n", "", self.source.ids("."))
@@ -116,10 +124,7 @@ class Builder:
             title = f"Building the kernel ({self.checkout}, {self.arch}, {flavor})"
             with self.objects(flavor, title) as (step, objects):
                 self.configure(step, objects, wanted)
-                if not (objects / "no-inet.h").exists():
-                    (objects / "no-inet.h").write_text(NO_INET)
-                self.make(step, objects, "CFLAGS_request_sock.o=-include no-inet.h",
-                          Path(IMAGE[self.arch]).name)
+                self.make_kernel(step, objects, Path(IMAGE[self.arch]).name)
                 shutil.copy(objects / IMAGE[self.arch], into / "image")
                 shutil.copy(objects / "System.map", into)
                 shutil.copy(objects / ".config", into / "config")

@@ -15,6 +15,8 @@ from .steps import Step, output, run, say
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 INDEX_SECONDS = 24 * 3600
+# For make, since Debian's asciidoc and Sphinx work only with Debian's python3
+PROGRAMS_FIRST = f"PATH=/usr/bin:{os.environ.get('PATH', os.defpath)}"
 
 
 def missing(packages: Iterable[str]) -> list[str]:
@@ -38,23 +40,31 @@ def require(packages: Iterable[str], install: bool) -> None:
         step.run([*apt, "install", "-y", "--no-install-recommends", *absent])
 
 
-def _sources(suite: str, sources: bool) -> str:
-    """A sources.list on the machine's own Debian mirrors; no suite means the machine's suites."""
+def _codename() -> str:
+    return platform.freedesktop_os_release().get("VERSION_CODENAME", "sid")
+
+
+def mirrors() -> dict[str, str]:
+    """The machine's own Debian mirrors, by suite."""
     if not shutil.which("apt-get"):
         raise Error("this machine has no apt: set KERNEL_SRC and QEMU_SRC to a tree or tarball")
-    codename = platform.freedesktop_os_release().get("VERSION_CODENAME", "sid")
+    codename = _codename()
     targets = output(["apt-get", "indextargets", "--no-release-info", "--format",
                       "$(REPO_URI) $(RELEASE)", "Created-By: Packages", "Component: main"])
-    mirrors = {release: uri for uri, release in map(str.split, targets.splitlines())
-               if release in (codename, f"{codename}-updates", f"{codename}-security")}
-    if codename not in mirrors:
+    found = {release: uri for uri, release in map(str.split, targets.splitlines())
+             if release in (codename, f"{codename}-updates", f"{codename}-security")}
+    if codename not in found:
         raise Error(f"apt's configuration has no Debian mirror for {codename}: "
                     "add one, or set KERNEL_SRC and QEMU_SRC")
-    if suite:
-        mirrors = {suite: mirrors[codename]}
+    return found
+
+
+def _sources(suite: str, sources: bool) -> str:
+    """A sources.list on those mirrors; no suite means the machine's suites."""
+    uris = {suite: mirrors()[_codename()]} if suite else mirrors()
     kind = "deb-src" if sources else "deb"
     return "".join(f"{kind} [signed-by={KEYRING}] {uri} {release} main\n"
-                   for release, uri in sorted(mirrors.items()))
+                   for release, uri in sorted(uris.items()))
 
 
 def _apt(suite: str, arch: str, sources: bool = False) -> list[str]:

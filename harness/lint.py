@@ -71,6 +71,16 @@ def style(source: Source) -> list[str]:
         return _complaints(commands, folder)
 
 
+def header_copies(source: Source) -> list[str]:
+    """The base's own copies lag, so compare only what the series changes."""
+    def changes(file: str) -> list[str]:
+        diff = source.git("diff", "-U0", "base", source.revision, "--", file)
+        return re.findall(r"^[-+](?![-+]{2} ).*", diff, re.MULTILINE)
+
+    return [f"tools/{file} is not in step with {file}" for file in added_lines(source)
+            if file.startswith("include/uapi/") and changes(file) != changes(f"tools/{file}")]
+
+
 def added_lines(source: Source) -> dict[str, set[int]]:
     added: dict[str, set[int]] = {}
     lines: set[int] = set()
@@ -93,12 +103,17 @@ def on_our_lines(log: list[str], added: dict[str, set[int]]) -> list[str]:
     return sorted(set(ours))
 
 
+def objects_of(files: list[str], tree: Path) -> list[str]:
+    """Of those C files that `tree` has, and that none of the others includes."""
+    files = [file for file in files if (tree / file).exists()]
+    included = {str(Path(file).with_name(name)) for file in files for name in
+                re.findall(r'^#include "(\w+\.c)"', (tree / file).read_text(), re.MULTILINE)}
+    return [file[:-1] + "o" for file in files if file not in included]
+
+
 def _check_kernel(builder: Builder, files: list[str]) -> Step:
     with builder.objects("lint", "Running sparse and W=1 on the kernel") as (step, objects):
-        included = {str(Path(file).with_name(name)) for file in files for name in
-                    re.findall(r'^#include "(\w+\.c)"', (objects.parent / file).read_text(),
-                               re.MULTILINE)}
-        targets = [file[:-1] + "o" for file in files if file not in included]
+        targets = objects_of(files, objects.parent)
         for target in targets:
             (objects / target).unlink(missing_ok=True)
         builder.configure(step, objects, builder.fragments("release"))
@@ -170,7 +185,7 @@ def _once(name: str, inputs: list[str | Path], check: Callable[[], list[str]]) -
 
 def check_all(builder: Builder, commits: Source) -> None:
     source = builder.source
-    complaints = scripts()
+    complaints = scripts() + header_copies(source)
     complaints += _once("style", [commits.git.resolve(commits.revision),
                                   *sorted(HARNESS.rglob("*.[ch]"))], lambda: style(commits))
     complaints += _once("compile", [source.ids("."), builder.fragments("release")],

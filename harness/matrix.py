@@ -7,11 +7,9 @@ from itertools import product
 
 from . import boots, debian
 from .errors import Error
-from .options import REPO
+from .options import BASES
 from .project import Project
 from .steps import say
-
-KERNELS = ("stock", "patched")
 
 
 def _values(name: str, *choices: str) -> list[str]:
@@ -40,14 +38,14 @@ def table(rows: list[list[str]]) -> str:
 
 def run(project: Project) -> bool:
     """Whether every patched kernel passed. The stock ones are there to fail."""
-    bases = sorted(file.parent.name for file in REPO.glob("patches/*/series"))
     words = os.environ.get("TESTS", "").split()
-    rows, all_good = [["BASE", "ARCH", "FLAVOR", *KERNELS]], True
+    kernels = _values("KERNEL", "stock", "patched")
+    rows, all_good = [["BASE", "ARCH", "FLAVOR", *kernels]], True
 
-    for base, arch, flavor in product(_values("BASE", *bases), _values("ARCH", "x86_64", "arm64"),
+    for base, arch, flavor in product(_values("BASE", *BASES), _values("ARCH", "x86_64", "arm64"),
                                       _values("FLAVOR", "release", "debug")):
         rows.append([base, arch, flavor])
-        for kernel in KERNELS:
+        for kernel in kernels:
             say(f"=== BASE={base} ARCH={arch} FLAVOR={flavor} KERNEL={kernel}")
             options = replace(project.variant(base, kernel).options, arch=arch, flavor=flavor)
             if flavor == "debug" and not os.environ.get("CPUS"):

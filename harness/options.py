@@ -21,6 +21,13 @@ def _choice(name: str, *choices: str) -> str:
     return value
 
 
+def some_of(name: str, choices: list[str]) -> list[str]:
+    values = os.environ.get(name, "").split()
+    if unknown := [value for value in values if value not in choices]:
+        raise Error(f"{name} names {unknown[0]}, which is not one of: {', '.join(choices)}")
+    return values
+
+
 def number(name: str, most: int) -> int | None:
     value = os.environ.get(name)
     if not value:

@@ -94,7 +94,7 @@ class Project:
         key = cache.key(compiler, source, *sorted(source.parent.glob("*.h")))
         return cache.artifact("program", key, fill) / "program"
 
-    def _machine(self, pmu: str) -> list[str]:
+    def machine(self, pmu: str) -> list[str]:
         if self.options.arch == "arm64":
             if pmu:
                 raise Error("PMU= sets up the emulated Intel PMU, which arm64 guests do not have")
@@ -107,7 +107,7 @@ class Project:
     def guest(self, pmu: str = "", append: str = "") -> Guest:
         """The arguments come first, so that PMU= and APPEND= override them."""
         options = self.options
-        machine = self._machine(",".join(filter(None, (pmu, options.pmu))))
+        machine = self.machine(",".join(filter(None, (pmu, options.pmu))))
         kernel = self.kernel
         if options.arch == "x86_64":
             root = Initramfs(Path("/bin/busybox"))

@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """make stress: choose the parts, run them, and fail if one of them did. See docs/stress.md."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from . import debian, stress_perf_test, stress_random, stress_reverts
 from .errors import Error
-from .options import HARNESS, SERIES_BASE, number
+from .options import HARNESS, SERIES_BASE, number, some_of
 from .project import Project
 from .steps import say
 
@@ -48,9 +47,7 @@ def run(project: Project) -> None:
         "long": ("x86_64", "release", _long_scripts),
         "perf-test": ("x86_64", "release", stress_perf_test.run),
         "reverts": ("x86_64", "release", partial(stress_reverts.run, seed=seed))}
-    chosen = os.environ.get("PARTS", "").split() or [name for name in parts if name != "reverts"]
-    if unknown := [name for name in chosen if name not in parts]:
-        raise Error(f"PARTS names {unknown[0]}, which is not one of: {', '.join(parts)}")
+    chosen = some_of("PARTS", list(parts)) or [name for name in parts if name != "reverts"]
 
     failures = []
     for name in chosen:

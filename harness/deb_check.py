@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Install the packages in a scratch Debian system, boot that, and use its perf."""
+
+import platform
+import re
+import tempfile
+from pathlib import Path
+from typing import BinaryIO
+
+from . import cache, debian
+from .deb import PERF_PACKAGE
+from .errors import Error
+from .guest import Guest
+from .initramfs import Initramfs
+from .options import HARNESS
+from .steps import Step, output
+
+PACKAGES = ["debootstrap"]
+SCENARIO = """\
+set -e
+for folder in dev proc sys; do mount --rbind /$folder /debian/$folder; done
+cp /offline-cpu.sh /debian/tmp
+chroot /debian /bin/sh /tmp/offline-cpu.sh
+"""
+
+
+class WithDebian(Initramfs):
+    """The kernel unpacks one archive after another."""
+
+    def __init__(self, archive: Path) -> None:
+        super().__init__(Path("/bin/busybox"))
+        self.archive = archive
+
+    def write(self, file: BinaryIO) -> None:
+        file.write(self.archive.read_bytes())
+        super().write(file)
+
+
+def _debian_for(packages: list[Path]) -> Path:
+    """The least Debian system that has what they depend on."""
+    fields = ",".join(output(["dpkg-deb", "--field", file, "Depends"]) for file in packages)
+    needed = ",".join(sorted(set(re.findall(r"(?:^|,)\s*([\w.+-]+)", fields))))
+    suite = platform.freedesktop_os_release()["VERSION_CODENAME"]
+
+    def fill(into: Path) -> None:
+        with Step("Making a scratch Debian system") as step:
+            step.run(["debootstrap", "--variant=minbase", f"--include={needed}", suite,
+                      into / "root", debian.mirrors()[suite]])
+            step.run(["rm", "-rf", "var/cache/apt", "var/lib/apt"], into / "root")
+
+    return cache.artifact("debian", cache.key(debian.version("base-files"), needed), fill) / "root"
+
+
+def _install(packages: list[Path], scratch: Path) -> Path:
+    """Returns the kernel that the packages have installed in scratch/debian."""
+    root = scratch / "debian"
+    chosen = [file for file in packages if file.name.startswith(("linux-image", PERF_PACKAGE))]
+    pristine = _debian_for(chosen)
+    with Step("Installing the packages in it") as step:
+        step.run(["cp", "-a", pristine, root])
+        step.run(["dpkg", f"--root={root}", f"--log={root}/var/log/dpkg.log", "--install", *chosen])
+        step.run(["sh", "-c", "find debian | cpio -o -H newc > debian.cpio"], scratch)
+    return next(root.glob("boot/vmlinuz-*"))
+
+
+def check(packages: list[Path], machine: list[str], timeout: int) -> None:
+    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
+        kernel = _install(packages, Path(scratch))
+        root = WithDebian(Path(scratch, "debian.cpio"))
+        root.add_file("offline-cpu.sh", HARNESS / "boots/installed-perf.sh")
+        outcome = Guest("x86_64", machine, kernel, root, 2, extra=["-m", "3G"]).run(
+            SCENARIO, timeout, title="packages")
+    if outcome.problem or outcome.status:
+        raise Error(outcome.problem or "the installed perf did not count on an offline CPU")

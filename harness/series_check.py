@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Compile what the series touches: at each patch, under other configs, and its Documentation."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from . import apply, debian, pahole
+from .build import CROSS, PERF_FLAGS, SELFTESTS, Builder
+from .errors import Error
+from .lint import added_lines, objects_of
+from .options import some_of
+from .project import ARCH_PACKAGES, Project
+from .steps import output
+
+PACKAGES = ["python3-sphinx", "python3-yaml", *ARCH_PACKAGES["x86_64"], *ARCH_PACKAGES["arm64"]]
+# An architecture that allows it, and the options to turn off. The others would select the first.
+CONFIGS = {"without PERF_EVENTS": ("arm64", ["PERF_EVENTS"]),
+           "without SMP": ("x86_64", ["SMP"]),
+           "without HOTPLUG_CPU": ("arm64", ["HOTPLUG_CPU", "SUSPEND"]),
+           "without CGROUP_PERF": ("x86_64", ["CGROUP_PERF"]),
+           "without PM": ("x86_64", ["PM", "SUSPEND"]),
+           "without BPF": ("x86_64", ["BPF", "BPF_SYSCALL", "NET"]),
+           "for i386": ("x86_64", ["64BIT"])}
+# The option without which kbuild leaves a file out
+NEEDS = {"kernel/events/": "PERF_EVENTS", "arch/x86/": "X86", "drivers/perf/": "ARM_PMU",
+         "kernel/trace/bpf_trace": "BPF_EVENTS"}
+PAGES = "perf"
+
+
+@dataclass(frozen=True)
+class Symbols:
+    defined: set[str]
+    used: set[str]
+
+    @classmethod
+    def of(cls, builder: Builder, files: list[Path]) -> "Symbols":
+        def listed(option: str) -> set[str]:
+            return set(output([f"{CROSS[builder.arch]}nm", "-gj", option, *files]).split())
+
+        return cls(listed("--defined-only"), listed("--undefined-only"))
+
+
+def check_links(states: dict[str, Symbols]) -> None:
+    """In place of a link: what these objects define in one state, no other state may lack."""
+    ours = {name for symbols in states.values() for name in symbols.defined}
+    for state, symbols in states.items():
+        if missing := symbols.used & ours - symbols.defined:
+            raise Error(f"{state}, nothing defines {', '.join(sorted(missing))}")
+
+
+def _kernel(builder: Builder, files: list[str], state: str, off: list[str]) -> Symbols:
+    with builder.objects("alone", f"Compiling the kernel {state}") as (step, objects):
+        unwanted = "|".join([*off, r"DEBUG_INFO_\w+"])
+        (objects / "wanted.config").write_text(
+            re.sub(rf"CONFIG_({unwanted})=y\n", "", builder.fragments("release")))
+        builder.make(step, objects, f"KCONFIG_ALLCONFIG={objects}/wanted.config", "allnoconfig")
+        on = re.findall(r"^CONFIG_(\w+)=y", (objects / ".config").read_text(), re.MULTILINE)
+        if selected := set(off) & set(on):
+            raise Error(f"{state}, something still selects {', '.join(selected)}")
+        left_out = tuple(path for path, option in NEEDS.items() if option not in on)
+        targets = objects_of([file for file in files if not file.startswith(("tools/", *left_out))],
+                             objects.parent)
+        builder.make(step, objects, "KCFLAGS=-Werror", *targets)
+        return Symbols.of(builder, [objects / target for target in targets])
+
+
+def _perf(builder: Builder, files: list[str], state: str) -> Symbols:
+    with builder.objects("alone-perf", f"Compiling perf {state}") as (step, objects):
+        inside = [file.removeprefix("tools/perf/") for file in files
+                  if file.startswith("tools/perf/") and not file.endswith(".bpf.c")]
+        targets = [objects / name for name in objects_of(inside, objects.parent / "tools/perf")]
+        builder.make(step, objects, *PERF_FLAGS, "WERROR=1", *map(str, targets),
+                     "-f", "Makefile.perf", folder="tools/perf")
+        return Symbols.of(builder, targets)
+
+
+def _selftests(builder: Builder, files: list[str], state: str) -> None:
+    """Each is one C file, so what it calls has to be declared there."""
+    with builder.objects("alone-tests", f"Compiling the kselftests {state}") as (step, objects):
+        if tests := [file for file in files
+                     if file.startswith(SELFTESTS) and (objects.parent / file).exists()]:
+            builder.make(step, objects, "headers")
+            step.run(["gcc", "-fsyntax-only", "-Wall", "-Werror", "-D_GNU_SOURCE=", "-isystem",
+                      objects / "usr/include", *tests], objects.parent)
+
+
+def _patches_to(builder: Builder, *paths: str) -> Iterator[tuple[str, Builder]]:
+    source = builder.source
+    for line in source.git("log", "--reverse", "--format=%H %s", f"base..{source.revision}",
+                           "--", *paths).splitlines():
+        commit, subject = line.split(" ", 1)
+        yield f"at '{subject}'", replace(builder, source=replace(source, revision=commit))
+
+
+def each_patch(builder: Builder, files: list[str]) -> None:
+    check_links({state: _kernel(at, files, state, [])
+                  for state, at in _patches_to(builder, "arch", "drivers", "include", "kernel")})
+    check_links({state: _perf(at, files, state) for state, at in
+                  _patches_to(builder, "tools/include", "tools/lib", "tools/perf/*.[ch]",
+                              "tools/perf/*Build")})
+    for state, at in _patches_to(builder, SELFTESTS):
+        _selftests(at, files, state)
+
+
+def other_configs(builder: Builder, files: list[str]) -> None:
+    for arch in CROSS:
+        check_links({state: _kernel(replace(builder, arch=arch), files, state, off)
+                      for state, (where, off) in CONFIGS.items() if where == arch})
+
+
+def documentation(builder: Builder, files: list[str]) -> None:
+    with builder.objects("docs", f"Building Documentation/{PAGES}") as (step, objects):
+        # Sphinx warns only about the pages that it reads anew.
+        step.run(["rm", "-rf", objects / "Documentation"])
+        builder.make(step, objects, f"SPHINXDIRS={PAGES}", debian.PROGRAMS_FIRST, "htmldocs")
+        if not list(objects.glob(f"Documentation/output/{PAGES}/**/dormant-events.html")):
+            raise Error(f"Sphinx wrote no page: see {step.log}")
+        if warnings := [line for line in step.lines() if re.search(r"\.rst:(\d+:)? [A-Z]+:", line)]:
+            raise Error("Sphinx warned:\n" + "\n".join(warnings))
+
+
+def run(project: Project) -> None:
+    parts: dict[str, Callable[[Builder, list[str]], None]] = {
+        "docs": documentation, "configs": other_configs, "patches": each_patch}
+    chosen = some_of("PARTS", list(parts)) or list(parts)
+    debian.require([*project.packages(), *PACKAGES], install=True)
+    base = project.options.base
+    source = apply.patched(project.stock, project.series)
+    builder = Builder(source, f"{base}-series", "x86_64", pahole.command(base))
+    for name in chosen:
+        parts[name](builder, [file for file in added_lines(source) if file.endswith(".c")])
+    print(f"Passed: {', '.join(chosen)}")
