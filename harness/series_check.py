@@ -96,10 +96,10 @@ def _patches_to(builder: Builder, *paths: str) -> Iterator[tuple[str, Builder]]:
 
 def each_patch(builder: Builder, files: list[str]) -> None:
     check_links({state: _kernel(at, files, state, [])
-                  for state, at in _patches_to(builder, "arch", "drivers", "include", "kernel")})
+                 for state, at in _patches_to(builder, "arch", "drivers", "include", "kernel")})
     check_links({state: _perf(at, files, state) for state, at in
-                  _patches_to(builder, "tools/include", "tools/lib", "tools/perf/*.[ch]",
-                              "tools/perf/*Build")})
+                 _patches_to(builder, "tools/include", "tools/lib", "tools/perf/*.[ch]",
+                             "tools/perf/*Build")})
     for state, at in _patches_to(builder, SELFTESTS):
         _selftests(at, files, state)
 
@@ -107,7 +107,7 @@ def each_patch(builder: Builder, files: list[str]) -> None:
 def other_configs(builder: Builder, files: list[str]) -> None:
     for arch in CROSS:
         check_links({state: _kernel(replace(builder, arch=arch), files, state, off)
-                      for state, (where, off) in CONFIGS.items() if where == arch})
+                     for state, (where, off) in CONFIGS.items() if where == arch})
 
 
 def documentation(builder: Builder, files: list[str]) -> None:

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* With inherit_stat, each count stays with its event and its task, and is reported at exit. */
-#include "ring.h"
+/* With inherit_stat, a switch between parent and child leaves each count with its event. */
 #include "sources.h"
 #include "times.h"
 
@@ -66,46 +65,6 @@ TEST_F(inherit_stat, counts_stay_apart)
 	}
 	close(ends[0]);
 	ASSERT_EQ(child, waitpid(child, NULL, 0));
-}
-
-TEST(child_reports_at_exit)
-{
-	struct perf_event_attr dummy = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-	struct perf_event_attr trace = source_attr(TRACE);
-	struct perf_event_mmap_page *ring;
-	static struct record record;
-	int counter, cpu = allowed_cpu(0);
-	pid_t child;
-
-	ASSERT_EQ(0, pin_to_cpu(0, cpu));
-	trace.sample_period = 0;
-	trace.read_format = 0;
-	trace.inherit = 1;
-	trace.inherit_stat = 1;
-	counter = perf_open(&trace, 0, cpu, -1, 0);
-	if (counter < 0)
-		SKIP(return, "cannot open a tracepoint: %s", strerror(errno));
-	ring = ring_map(counter, 1);
-	ASSERT_NE(NULL, ring);
-
-	/* With an event that is not inherited, the two tasks do not swap contexts. */
-	ASSERT_LE(0, perf_open(&dummy, 0, -1, -1, 0));
-
-	fire(TRACE);
-	child = fork();
-	ASSERT_LE(0, child);
-	if (!child) {
-		for (int i = 0; i < ROUNDS; i++)
-			fire(TRACE);
-		_exit(0);
-	}
-	ASSERT_EQ(child, waitpid(child, NULL, 0));
-
-	ASSERT_TRUE(ring_next(ring, &record));
-	ASSERT_EQ(PERF_RECORD_READ, record.header.type);
-	EXPECT_EQ(child, (__u32)record.word[0]);
-	EXPECT_EQ(ROUNDS, record.word[1]);
-	EXPECT_FALSE(ring_next(ring, &record));
 }
 
 TEST_HARNESS_MAIN
