@@ -60,8 +60,7 @@ class Series:
 
     @property
     def letter(self) -> Path:
-        own = self.folder / "cover-letter.txt"
-        return own if own.exists() else self.repo / "patches/cover-letter.txt"
+        return self.folder / "cover-letter.txt"
 
     def others(self) -> list[Patch]:
         """The patches of the other bases, some of whose files this series shares."""

@@ -4,6 +4,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from . import apply, debian, pahole
@@ -55,14 +56,15 @@ def _kernel(builder: Builder, files: list[str], state: str, off: list[str]) -> S
         unwanted = "|".join([*off, r"DEBUG_INFO_\w+"])
         (objects / "wanted.config").write_text(
             re.sub(rf"CONFIG_({unwanted})=y\n", "", builder.fragments("release")))
-        builder.make(step, objects, f"KCONFIG_ALLCONFIG={objects}/wanted.config", "allnoconfig")
+        make = partial(builder.make, step, objects, *(["ARCH=i386"] if "64BIT" in off else []))
+        make(f"KCONFIG_ALLCONFIG={objects}/wanted.config", "allnoconfig")
         on = re.findall(r"^CONFIG_(\w+)=y", (objects / ".config").read_text(), re.MULTILINE)
         if selected := set(off) & set(on):
             raise Error(f"{state}, something still selects {', '.join(selected)}")
         left_out = tuple(path for path, option in NEEDS.items() if option not in on)
         targets = objects_of([file for file in files if not file.startswith(("tools/", *left_out))],
                              objects.parent)
-        builder.make(step, objects, "KCFLAGS=-Werror", *targets)
+        make("KCFLAGS=-Werror", *targets)
         return Symbols.of(builder, [objects / target for target in targets])
 
 
