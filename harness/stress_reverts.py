@@ -34,14 +34,9 @@ def _without(source: Source, head: str, subject: str, scratch: Path) -> Source:
         raise Error(f"the series has no fix called '{subject}'")
 
     git("read-tree", source.revision)
-    for path in git("diff-tree", "-r", "--no-commit-id", "--name-only", fix).splitlines():
-        now, after, before = files = [scratch / name for name in ("now", "after", "before")]
-        for file, revision in zip(files, (source.revision, fix, f"{fix}^")):
-            file.write_text(git.raw("show", f"{revision}:{path}"), errors="surrogateescape")
-        if git.attempt("merge-file", now, after, before).returncode:
-            raise Error(f"'{subject}' cannot be reverted alone: a later patch changes its lines "
-                        f"in {path}")
-        git("update-index", "--cacheinfo", f"100644,{git('hash-object', '-w', now)},{path}")
+    done = git.attempt("apply", "--cached", "--reverse", "-C1", stdin=git.raw("show", fix))
+    if done.returncode:
+        raise Error(f"'{subject}' cannot be reverted alone:\n{done.stderr}")
     return replace(source, revision=git("write-tree"))
 
 
