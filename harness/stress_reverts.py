@@ -19,7 +19,6 @@ FIXES = {
     "Finish a cgroup switch on a PMU that loses its cgroup events": "model",
     "Leave children's times out of a per-thread sample": "model",
     "Start a sibling that joins a group of another software PMU": "model",
-    "Count a hit once in each event, whatever interrupts it": "race",
     "Let inherit_stat swap an event's totals with its own copy": "race"}
 # The most that it may take
 PATIENCE = Totals(1_000_000, 100)
