@@ -17,6 +17,9 @@ TESTS = "tools/perf/tests"
 VERDICTS = ("Ok", "Skip", "FAILED")
 RESULT = re.compile(rf"^ *\d+(\.\d+)?: (.*?) *:(?: ({'|'.join(VERDICTS)}).*)?$", re.MULTILINE)
 TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\r")
+# It polls 1,000 times, without waiting, for a child that may need its turn on another emulated
+# CPU. So it fails about one run in eight, on the stock kernel too.
+RACY = "Number of exit events of a simple workload"
 # The tests need more of these than busybox has, and busybox's shell would prefer its own.
 PROGRAMS = ("dash", "dd", "diff", "find", "grep", "mawk", "mktemp", "nm", "objdump", "python3",
             "readelf", "sed", "sleep", "stat", "true")
@@ -62,7 +65,7 @@ def verdicts(text: str) -> dict[str, str]:
 
 def worse(stock: dict[str, str], patched: dict[str, str]) -> list[str]:
     return [f"'{name}' is {verdict} on stock, and {patched.get(name, 'missing')} patched"
-            for name, verdict in stock.items()
+            for name, verdict in stock.items() if name != RACY
             if name not in patched or VERDICTS.index(patched[name]) > VERDICTS.index(verdict)]
 
 
