@@ -6,7 +6,7 @@ Targets
   demo          install what is missing, build, boot, and show each feature with perf
   run           boot and run CMD='...' as root, with FILES='a b' in its PATH; no CMD: a shell
 
-  deb           write kernel and perf packages to OUT=dir (default: outgoing), from CONFIG=file
+  deb           write kernel and perf packages to OUT=dir (default: packages/6.12), from CONFIG=file
   apply         patch the kernel tree in KERNEL_SRC=dir, git or not, wholly or not at all
   series        write a cover letter and patches for git am to OUT=dir (default: outgoing)
 
@@ -15,7 +15,7 @@ Targets
   stress        the long randomized run, with SEED=, SIZE= and PARTS=: see docs/stress.md
   bench         instructions on the hot paths, stock beside patched: see docs/cost.md
   lint          checkpatch, sparse and W=1 on what the series adds; shellcheck, flake8, mypy
-  check-series  build each patch alone, the series under other configs, and its Documentation
+  check-series  build each patch alone, the series under other configs, and its Documentation (PARTS=)
   check-deb     install the packages in a scratch Debian system, and boot that
   check-pmu     check the emulated PMU against the driver in Debian's stock Linux 7.3
 
@@ -26,11 +26,12 @@ Targets
 Variables (the first value is the default)
   KERNEL=patched|stock   ARCH=x86_64|arm64   FLAVOR=release|debug   BASE=6.12|7.3
   CPUS=4                 the guest's CPUs
-  TIMEOUT=600            seconds before a guest counts as hung
+  TIMEOUT=600            seconds before a guest counts as hung; more for debug tests and stress
   TESTS='a b'            only the boots and test programs whose names contain a or b
   APPEND='...'           more of the kernel's command line
   PMU=skid=200,...       settings of the emulated PMU: see docs/emulated-pmu.md
   KERNEL_SRC= QEMU_SRC=  a tree or tarball to use in place of Debian's source
+  CHECKOUT=name          build in a checkout of its own, beside another line of work
   CACHE=dir              sources, builds and logs (default: ~/.cache/perf-continuity)
 endef
 

@@ -110,8 +110,7 @@ def series(project: Project) -> None:
     if project.work_tree.exists() and project.work_tree.unsaved():
         say(f"The unsaved edits in {project.work_tree.folder} are left out: see `make save`")
     folder = path("OUT") or REPO / "outgoing"
-    patches = mail.write_series(patched(project.stock, project.series),
-                                project.series.letter, folder)
+    patches = mail.write_series(patched(project.stock, project.series), project.series, folder)
     say(f"Wrote a cover letter and {len(patches)} patches. In a Linux {project.stock.version} "
         f"tree:\n  git am {shlex.quote(str(folder))}/*.patch")
 
@@ -136,7 +135,7 @@ def _packages(project: Project, *tools: str) -> list[Path]:
 
 
 def deb(project: Project) -> None:
-    folder = path("OUT") or REPO / "outgoing"
+    folder = path("OUT") or REPO / "packages" / project.options.base
     folder.mkdir(parents=True, exist_ok=True)
     for package in _packages(project):
         say(f"Wrote {shutil.copy(package, folder)}")

@@ -15,6 +15,7 @@ from .project import Project
 from .results import Result, Tally, Verdict, parse
 from .steps import JOBS, new_log
 
+# BOOTS is for the tests of the harness itself.
 FOLDER = path("BOOTS") or HARNESS / "boots"
 BEGIN, END = "=== begin", "=== end"
 

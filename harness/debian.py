@@ -37,7 +37,7 @@ def require(packages: Iterable[str], install: bool) -> None:
     with Step("Installing packages") as step:
         apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
         step.run([*apt, "update"])
-        step.run([*apt, "install", "-y", "--no-install-recommends", *absent])
+        step.run([*apt, "install", "-y", "--no-install-recommends", "--no-remove", *absent])
 
 
 def _codename() -> str:

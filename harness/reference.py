@@ -4,14 +4,14 @@
 import re
 from pathlib import Path
 
-from . import cache, debian, emulator
+from . import base, cache, debian, emulator
 from .errors import Error
 from .guest import Guest
 from .initramfs import Initramfs
 from .steps import output, say
 
 PACKAGES = ["busybox-static", "libc6-dev", *emulator.PACKAGES]
-SUITE = "trixie-backports"
+SUITE = base.SUITES["7.3"]
 IMAGE = r"linux-binary-7\.3\.([0-9]+)\+deb[0-9]+-amd64"
 PROGRAM = emulator.MODEL / "guest/reference.c"
 # Two calls of one function must run the same instructions.

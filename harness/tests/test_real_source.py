@@ -26,7 +26,7 @@ class Real(unittest.TestCase):
     def test_the_mailed_series_applies_and_saves_unchanged(self):
         series = self.project.series
         source = apply.patched(self.project.stock, series)
-        patches = mail.write_series(source, series.letter, self.top / "mail")
+        patches = mail.write_series(source, series, self.top / "mail")
         self.assertIn(source.version, (self.top / "mail/0000-cover-letter.txt").read_text())
 
         # A pristine tree, of which only the files that matter are written out

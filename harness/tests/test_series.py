@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from harness import apply, base, cache, debian
+from harness import apply, base, cache, debian, mail
 from harness.build import Builder
 from harness.errors import Error
 from harness.git import identity
@@ -90,6 +90,18 @@ class Saving(Case):
         self.save_afresh()
         self.assertIn("Skipping fix-it.patch", self.said.getvalue())
         self.assertEqual(contents(self.repo), before)
+
+    def test_a_fix_that_the_base_gained_is_not_mailed(self):
+        self.save_three_patches()
+        listing = self.series.folder / "series"
+        first, rest = listing.read_text().split(".patch\n", 1)
+        listing.write_text(f"# Fixes\n{first}.patch\n\n# The rest\n{rest}")
+        write(self.series.letter, "Subject\n\n@SECTIONS@\n")
+        write(self.source / CORE, LINES.replace("line 20\n", "fixed\n"))
+        folder = self.repo / "mail"
+        patches = mail.write_series(apply.patched(self.stock(), self.series), self.series, folder)
+        self.assertEqual([patch.name[:4] for patch in patches], ["0001", "0002"])
+        self.assertIn("\n\n     1-2  The rest\n\n", (folder / "0000-cover-letter.txt").read_text())
 
     def test_a_mismatch_names_patch_and_hunk(self):
         self.save_three_patches()
