@@ -33,6 +33,7 @@ class Boot:
     qemu: list[str] = field(default_factory=list)
     monitor: bool = False
     parallel: bool = False  # a host thread for each CPU, on arm64
+    slowdown: int = 0  # of the guest's clock
     programs: list[str] = field(default_factory=list)  # more to put in the guest's PATH
     packages: list[str] = field(default_factory=list)  # Debian's, which hold those
 
@@ -74,6 +75,8 @@ def _guest(project: Project, boot: Boot) -> Guest:
     guest.extra, guest.monitor = boot.qemu, boot.monitor
     if boot.parallel and guest.arch == "arm64":
         guest.run_cpus_in_parallel()
+    if boot.slowdown:
+        guest.slow_clock(boot.slowdown)
     project.add_tests(guest)
     for name in boot.names():
         if (FOLDER / name).is_file():

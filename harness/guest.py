@@ -14,7 +14,8 @@ from typing import IO
 
 from . import cache
 from .initramfs import Initramfs
-from .steps import environment, new_log
+from .options import HARNESS
+from .steps import environment, new_log, output
 
 PANIC = re.compile(r"Kernel panic - not syncing")
 REPORT = re.compile(r"WARNING:|\bBUG\b|Oops|Internal error:|UBSAN:|general protection fault"
@@ -82,6 +83,17 @@ class Guest:
     def run_cpus_in_parallel(self) -> None:
         """Only for arm64: QEMU then crashes x86 guests that patch their own code."""
         self.machine = [word.replace("thread=single", "thread=multi") for word in self.machine]
+
+    def slow_clock(self, slowdown: int) -> None:
+        """Make the guest's time pass so many times more slowly than the host's."""
+        source = HARNESS / "slow-clock.c"
+
+        def fill(into: Path) -> None:
+            output(["gcc", "-O2", "-Wall", "-shared", "-fPIC", f"-DSLOWDOWN={slowdown}", "-o",
+                    into / "slow-clock.so", source])
+
+        folder = cache.artifact("slow-clock", cache.key(source, str(slowdown)), fill)
+        self.machine = ["env", f"LD_PRELOAD={folder / 'slow-clock.so'}", *self.machine]
 
     def _command(self, scratch: Path, log: Path, interactive: bool) -> list[str]:
         device = PORTS[self.arch][1]

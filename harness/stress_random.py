@@ -3,14 +3,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
-from . import cache
 from . import stress_tester as tester
 from .guest import Guest
-from .options import HARNESS
 from .project import Project
-from .steps import output, say
+from .steps import say
 from .stress_tester import Report, Totals
 
 
@@ -43,16 +40,6 @@ sleep 6 && echo scan > $leaks && echo scan > $leaks && ! grep '' $leaks
 """
 
 
-def _slow_clock(slowdown: int) -> Path:
-    source = HARNESS / "slow-clock.c"
-
-    def fill(into: Path) -> None:
-        output(["gcc", "-O2", "-Wall", "-shared", "-fPIC", f"-DSLOWDOWN={slowdown}", "-o",
-                into / "slow-clock.so", source])
-
-    return cache.artifact("slow-clock", cache.key(source, str(slowdown)), fill) / "slow-clock.so"
-
-
 def _guest(project: Project, share: Share) -> Guest:
     # Each hotplug would print notices to the emulated serial port. Warnings still get there.
     guest = tester.new_guest(project, "loglevel=5" + " kmemleak=on" * share.kmemleak)
@@ -61,7 +48,7 @@ def _guest(project: Project, share: Share) -> Guest:
         guest.monitor = True
     else:
         guest.run_cpus_in_parallel()
-    guest.machine = ["env", f"LD_PRELOAD={_slow_clock(share.slowdown)}", *guest.machine]
+    guest.slow_clock(share.slowdown)
     return guest
 
 
