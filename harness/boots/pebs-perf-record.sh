@@ -12,7 +12,8 @@ interrupts() {
 check_on_cpu() {
 	head -c 250000 /bin/busybox > /tmp/pebs-input
 	before=$(interrupts)
-	taskset -c "$1" perf record -q -N -B -o /tmp/pebs.data -c $period \
+	# The ring holds the whole run, however slowly perf empties it.
+	taskset -c "$1" perf record -q -N -B -m 4M -o /tmp/pebs.data -c $period \
 		-e '{instructions:upp,instructions:u,cycles:u}:S' gzip -f /tmp/pebs-input
 	taken=$(($(interrupts) - before))
 
