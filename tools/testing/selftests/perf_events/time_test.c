@@ -275,4 +275,38 @@ TEST(child_never_scheduled)
 	rivals_close(&rivals);
 }
 
+/* Nothing reads this event or tries to schedule it, so only the exit updates its times. */
+TEST(child_never_on_the_events_cpu)
+{
+	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	int cpu = allowed_cpu(0), other = allowed_cpu(1), fd, own;
+	struct bounds bounds = {};
+	struct peer child;
+	struct reading r;
+
+	if (other < 0)
+		SKIP(return, "needs two CPUs");
+	ASSERT_EQ(0, pin_to_cpu(0, cpu));
+	attr.inherit = 1;
+	bounds_start(&bounds);
+	fd = perf_open(&attr, 0, other, -1, 0);
+	ASSERT_LE(0, fd);
+	ASSERT_EQ(0, peer_start(&child));
+
+	/* With one more event here, the two tasks cannot swap their contexts. */
+	own = perf_open(&attr, 0, other, -1, 0);
+	ASSERT_LE(0, own);
+	for (int i = 0; i < 16; i++)
+		bounds_include(&bounds, peer_work(&child, STRETCH));
+	peer_stop(&child);
+
+	ASSERT_EQ(0, read_event(own, &r));
+	bounds_include(&bounds, r.enabled);
+	ASSERT_EQ(0, read_event(fd, &r));
+	EXPECT_BOUNDED(r.enabled, &bounds);
+	EXPECT_EQ(0, r.running);
+	close(own);
+	close(fd);
+}
+
 TEST_HARNESS_MAIN
