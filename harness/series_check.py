@@ -73,8 +73,12 @@ def _perf(builder: Builder, files: list[str], state: str) -> Symbols:
         inside = [file.removeprefix("tools/perf/") for file in files
                   if file.startswith("tools/perf/") and not file.endswith(".bpf.c")]
         targets = [objects / name for name in objects_of(inside, objects.parent / "tools/perf")]
-        builder.make(step, objects, *PERF_FLAGS, "WERROR=1", *map(str, targets),
-                     "-f", "Makefile.perf", folder="tools/perf")
+        make = partial(builder.make, step, objects, *PERF_FLAGS, "WERROR=1", "-f", "Makefile.perf",
+                       folder="tools/perf")
+        # It installs a header, which on 7.3 no single object asks for.
+        if not (library := objects / "libsymbol/libsymbol.a").exists():
+            make(str(library))
+        make(*map(str, targets))
         return Symbols.of(builder, targets)
 
 
