@@ -2,14 +2,12 @@
 """What the series costs: run harness/bench/ on each kernel, and judge the figures."""
 
 import os
-import re
-import shlex
 import tempfile
 from dataclasses import dataclass, replace
 from functools import cache as once
 from pathlib import Path
 
-from . import bench_report, cache, debian
+from . import bench_growth, bench_guest, bench_report, cache, debian
 from .bench_report import Figure, Line
 from .errors import Error
 from .git import Git, identity
@@ -20,9 +18,6 @@ from .steps import say
 
 PATCHED, STOCK, BPF_FIXED, MAINLINE = "patched", "stock", "stock with the BPF fix", "stock 7.3"
 BPF_FIX = "bpf: Offer bpf_perf_event_read_value() to tracing programs again"
-# One that is measured, one that takes it down and up, and one on which work waits for it.
-CPUS = 3
-FIGURE = re.compile(r"^(.+): (-?[\d.]+) ([\d.]+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -111,9 +106,8 @@ def _project(project: Project, kernel: str) -> Project:
 
 
 def _guest(project: Project, kernel: str) -> Guest:
-    # Addresses decide how many page tables a fork has to copy.
-    guest = _project(project, kernel).guest(append="norandmaps")
-    guest.cpus = CPUS
+    guest = _project(project, kernel).guest(append=bench_guest.APPEND)
+    guest.cpus = bench_guest.CPUS
     if kernel == BPF_FIXED:
         guest.kernel = _bpf_fixed(_project(project, kernel))
     for source in (HARNESS / "bench").glob("*.c"):
@@ -123,25 +117,14 @@ def _guest(project: Project, kernel: str) -> Guest:
 
 
 def _measure(project: Project, kernel: str, commands: set[str]) -> dict[str, Figure]:
-    guest = _guest(project, kernel)
-    say(f"Measuring on {kernel}")
     # The scheduler calls perf for a second after the last task event has gone, so the commands
     # that have none go first. CPU events leave their PMUs on a list that later work walks, so
     # the commands that stock does not run go last.
     ordered = sorted(commands, key=lambda command: (
         not command.endswith(" none"), not command.endswith(" cpu_wide"),
         not command.startswith("hot-path"), command))
-    script = "".join(f"printf '%s: ' {shlex.quote(command)}; {command} || exit\n"
-                     for command in ordered)
-    with tempfile.TemporaryFile() as file:
-        outcome = guest.run(script, project.options.timeout or 600, file, f"bench {kernel}")
-        file.seek(0)
-        text = file.read().decode(errors="replace")
-    figures = {command: Figure(float(value), float(noise))
-               for command, value, noise in FIGURE.findall(text)}
-    if outcome.problem or outcome.status or set(figures) != commands:
-        raise Error(f"on {kernel}, {outcome.problem or 'a benchmark failed'}:\n{text}")
-    return figures
+    return bench_guest.measure(_guest(project, kernel), kernel, ordered,
+                               project.options.timeout or 600)
 
 
 def judge(row: Row, figures: Figures) -> Line:
@@ -170,29 +153,16 @@ def is_linear(figures: dict[str, Figure]) -> bool:
     return each(DORMANT_EVENTS[-1]) <= LINEAR * each(DORMANT_EVENTS[-2])
 
 
-def run(project: Project) -> None:
-    options = project.options
-    if (options.base, options.arch, options.flavor) != (SERIES_BASE, "x86_64", "release"):
-        raise Error("bench chooses its own kernels, all x86_64 and release: "
-                    "leave BASE, ARCH and FLAVOR alone")
-    words = os.environ.get("TESTS", "").split()
-
-    def chosen(title: str) -> bool:
-        return not words or any(word.lower() in title.lower() for word in words)
-
-    rows = [row for row in ROWS if chosen(row.title)]
+def _costs(project: Project, rows: list[Row], hotplug: bool, folder: Path | None) -> list[str]:
+    """Print the tables of `rows` and of hotplug, and return the titles of what fails."""
     commands: dict[str, set[str]] = {PATCHED: set()}
     for row in rows:
         commands[PATCHED] |= {row.command, row.less} - {""}
         commands.setdefault(row.baseline, set()).update({row.theirs or row.command, row.less}
                                                         - {""})
-    if chosen(HOTPLUG):
+    if hotplug:
         commands[PATCHED] |= {f"hotplug {what} {events}" for events in DORMANT_EVENTS
                               for what in ("cycle", "irqs-off")}
-    if not commands[PATCHED]:
-        raise Error(f"TESTS={' '.join(words)} is in the title of no row")
-    if folder := path("OUT"):
-        folder.mkdir(parents=True, exist_ok=True)
     debian.require({package for kernel in commands
                     for package in _project(project, kernel).packages()}, install=True)
 
@@ -203,7 +173,7 @@ def run(project: Project) -> None:
     text = f"Linux {' and '.join(versions)}.\n"
     if lines:
         text += f"\n{bench_report.comparison(lines)}"
-    if chosen(HOTPLUG):
+    if hotplug:
         ours = figures[PATCHED]
         linear = is_linear(ours)
         failed += [] if linear else [HOTPLUG]
@@ -213,7 +183,49 @@ def run(project: Project) -> None:
 
     print(text, end="", flush=True)
     if folder:
-        bench_report.write(folder, text, lines)
+        bench_report.write(folder, "make bench", text)
+        (folder / "cost.svg").write_text(bench_report.chart(lines))
         say(f"Wrote cost.md and cost.svg in {folder}")
+    return failed
+
+
+def _growth(project: Project, rows: list[bench_growth.Row], folder: Path | None) -> list[str]:
+    """Print the growth table, and return the titles of what fails."""
+    base = project.options.base
+    debian.require(project.packages(), install=True)
+    stock = project.variant(base, STOCK)
+    lines = bench_growth.run(stock, project.variant(base, PATCHED), rows)
+    text = f"Growth on Linux {stock.stock.version}.\n\n{bench_report.growth(lines)}"
+
+    print(text, end="", flush=True)
+    if folder:
+        bench_report.write(folder, f"make bench, growth on {base}", text)
+        say(f"Wrote the growth table to cost.md in {folder}")
+    return [line.title for line in lines if not line.holds]
+
+
+def run(project: Project) -> None:
+    options = project.options
+    if (options.arch, options.flavor) != ("x86_64", "release"):
+        raise Error("bench chooses its own kernels, all x86_64 and release: "
+                    "leave ARCH and FLAVOR alone")
+    words = os.environ.get("TESTS", "").split()
+
+    def chosen(title: str) -> bool:
+        return not words or any(word.lower() in title.lower() for word in words)
+
+    # Any other base has only the growth table.
+    usual = options.base == SERIES_BASE
+    rows = [row for row in ROWS if usual and chosen(row.title)]
+    hotplug = usual and chosen(HOTPLUG)
+    growth = [row for row in bench_growth.ROWS if chosen(f"growth:{row.title}")]
+    if not (rows or hotplug or growth):
+        raise Error(f"TESTS={' '.join(words)} is in the title of no row of Linux {options.base}")
+    if folder := path("OUT"):
+        folder.mkdir(parents=True, exist_ok=True)
+
+    failed = _costs(project, rows, hotplug, folder) if rows or hotplug else []
+    if growth:
+        failed += _growth(project, growth, folder)
     if failed:
         raise Error("over the limit:\n  " + "\n  ".join(failed))

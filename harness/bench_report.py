@@ -7,8 +7,6 @@ from html import escape
 from pathlib import Path
 
 FAILS = "FAILS"
-# In cost.md, what lies between these is replaced and the rest is kept.
-BEGIN, END = "<!-- make bench: begin -->\n", "<!-- make bench: end -->\n"
 COLOURS = {"aim met": "#2e7d5b", "holds": "#5b8db8", FAILS: "#c0392b"}
 
 
@@ -35,6 +33,27 @@ class Line:
     @property
     def ratio(self) -> float | None:
         return self.ours.value / self.theirs.value if self.is_ratio and self.theirs.value else None
+
+
+@dataclass(frozen=True)
+class Growth:
+    title: str
+    figures: dict[int, tuple[Figure, Figure]]  # stock's and ours, by size
+    must: float
+    reason: str = ""  # why `must` is not the usual limit
+
+    @property
+    def largest(self) -> tuple[Figure, Figure]:
+        return self.figures[max(self.figures)]
+
+    @property
+    def ratio(self) -> float:
+        theirs, ours = self.largest
+        return ours.value / theirs.value
+
+    @property
+    def holds(self) -> bool:
+        return self.ratio <= self.must
 
 
 def _table(heading: list[str], rows: list[list[str]], words: set[int]) -> str:
@@ -70,6 +89,21 @@ def hotplug(figures: dict[int, tuple[Figure, Figure]], linear: bool) -> str:
     return _table(["Dormant events", "Offline and online", "Noise", "For each event",
                    "Longest with interrupts off"], rows, set()) + (
         f"\nThe cost must be linear in the number of events: {'holds' if linear else FAILS}.\n")
+
+
+def growth(lines: list[Growth]) -> str:
+    def cells(line: Growth) -> list[str]:
+        verdict = FAILS if not line.holds else "priced" if line.reason else "holds"
+        return [line.title, *(str(figure) for pair in line.figures.values() for figure in pair),
+                f"{max(figure.noise for figure in line.largest):,.0f}", f"{line.ratio:,.3f}",
+                f"{line.must:,.2f}", verdict]
+
+    heading = ["Work", *(f"{kernel}, {size:,}" for size in lines[0].figures
+                         for kernel in ("Stock", "Patched")), "Noise", "Ratio", "Must", "Verdict"]
+    text = _table(heading, [cells(line) for line in lines], {0, len(heading) - 1})
+    if prices := [[line.title, line.reason] for line in lines if line.reason]:
+        text += "\n" + _table(["Priced work", "What it pays for"], prices, {0, 1})
+    return text
 
 
 def chart(lines: list[Line]) -> str:
@@ -113,9 +147,11 @@ def chart(lines: list[Line]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def write(folder: Path, tables: str, lines: list[Line]) -> None:
-    page, block = folder / "cost.md", BEGIN + tables + END
+def write(folder: Path, name: str, tables: str) -> None:
+    """In cost.md, replace what lies between the marks called `name`, and keep the rest."""
+    begin, end = f"<!-- {name}: begin -->\n", f"<!-- {name}: end -->\n"
+    page, block = folder / "cost.md", begin + tables + end
     old = page.read_text() if page.exists() else ""
-    new, found = re.subn(f"{BEGIN}.*{END}", lambda _: block, old, flags=re.DOTALL)
+    new, found = re.subn(f"{re.escape(begin)}.*{re.escape(end)}", lambda _: block, old,
+                         flags=re.DOTALL)
     page.write_text(new if found else old + block)
-    (folder / "cost.svg").write_text(chart(lines))

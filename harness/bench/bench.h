@@ -26,6 +26,8 @@
 /* The CPU that is measured */
 #define CPU			1
 
+#define PAGE			4096
+
 /* CPUID leaves; see docs/emulated-pmu.md. */
 enum meter { KERNEL = 0x40000203, USER, IN_NMI, IRQS_OFF };
 
@@ -66,6 +68,14 @@ static inline void start_meter(int cpu)
 		errx(1, "this CPU has no instruction meter");
 }
 
+/* That scheduler's path is the shortest, and does not vary. */
+static inline void become_real_time(void)
+{
+	const struct sched_param priority = { .sched_priority = 1 };
+
+	must(sched_setscheduler(0, SCHED_FIFO, &priority));
+}
+
 /* A zero that children share */
 static inline atomic_int *shared_int(void)
 {
@@ -80,6 +90,18 @@ static inline void write_file(const char *path, const char *text)
 	if (fd < 0 || write(fd, text, strlen(text)) < 0)
 		err(1, "%s", path);
 	close(fd);
+}
+
+static inline void set_online(bool online)
+{
+	write_file("/sys/devices/system/cpu/cpu1/online", online ? "1" : "0");
+}
+
+static inline void set_max_sample_rate(const char *rate)
+{
+	write_file("/proc/sys/kernel/perf_cpu_time_max_percent", "25");
+	write_file("/proc/sys/kernel/perf_event_max_sample_rate", rate);
+	write_file("/proc/sys/kernel/perf_cpu_time_max_percent", "0");
 }
 
 static inline struct perf_event_attr event(__u32 type, __u64 config)

@@ -4,8 +4,7 @@
  *
  * The work is done many times, each in a window of its own between two readings
  * of the meter. A tick or a refill of some cache only ever adds to a window, so
- * the figure is the tenth percentile. The tasks are real-time, because that
- * scheduler's path is the shortest and does not vary.
+ * the figure is the tenth percentile.
  */
 #include "bench.h"
 
@@ -14,7 +13,6 @@
 #include <linux/bpf.h>
 
 #define WINDOWS		2001
-#define PAGE		4096
 
 #define PERIOD		20011
 #define RING_PAGES	256
@@ -300,9 +298,7 @@ static void do_sample(events_f events)
 	__u64 before = 0, now, head;
 
 	/* Or a fast host would reach the limit. */
-	write_file("/proc/sys/kernel/perf_cpu_time_max_percent", "25");
-	write_file("/proc/sys/kernel/perf_event_max_sample_rate", "10000000");
-	write_file("/proc/sys/kernel/perf_cpu_time_max_percent", "0");
+	set_max_sample_rate("10000000");
 
 	ring = must(mmap(NULL, (1 + RING_PAGES) * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
 			 events(), 0));
@@ -345,10 +341,8 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	const struct sched_param priority = { .sched_priority = 1 };
-
 	start_meter(CPU);
-	must(sched_setscheduler(0, SCHED_FIFO, &priority));
+	become_real_time();
 
 	for (size_t w = 0; argc == 3 && w < ARRAY_SIZE(works); w++) {
 		for (size_t e = 0; e < ARRAY_SIZE(event_sets); e++) {

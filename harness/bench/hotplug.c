@@ -15,11 +15,6 @@
 #define CYCLES		9
 #define WORKER_CPU	2
 
-static void set_online(bool online)
-{
-	write_file("/sys/devices/system/cpu/cpu1/online", online ? "1" : "0");
-}
-
 /* The host's headers do not know the bit: the last of the flags. */
 static struct perf_event_attr dormant(struct perf_event_attr attr)
 {

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run the benchmarks' commands in one guest, and collect the figure that each prints."""
+
+import re
+import shlex
+import tempfile
+
+from .bench_report import Figure
+from .errors import Error
+from .guest import Guest
+from .steps import say
+
+# One that is measured, one that takes it down and up, and one on which work waits for it.
+CPUS = 3
+# Addresses decide how many page tables a fork has to copy.
+APPEND = "norandmaps"
+FIGURE = re.compile(r"^(.+): (-?[\d.]+) ([\d.]+)$", re.MULTILINE)
+
+
+def measure(guest: Guest, name: str, commands: list[str], timeout: int) -> dict[str, Figure]:
+    say(f"Measuring on {name}")
+    script = "".join(f"printf '%s: ' {shlex.quote(command)}; {command} || exit\n"
+                     for command in commands)
+    with tempfile.TemporaryFile() as file:
+        outcome = guest.run(script, timeout, file, f"bench {name}")
+        file.seek(0)
+        text = file.read().decode(errors="replace")
+    figures = {command: Figure(float(value), float(noise))
+               for command, value, noise in FIGURE.findall(text)}
+    if outcome.problem or outcome.status or set(figures) != set(commands):
+        raise Error(f"on {name}, {outcome.problem or 'a benchmark failed'}:\n{text}")
+    return figures
