@@ -14,9 +14,12 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-/* Between these, windows are taken until they and their preparation have used the budget. */
+/*
+ * Between these, windows are taken until they and their preparation have used
+ * the budget. The first only warms up.
+ */
 #define MIN_WINDOWS	3
-#define MAX_WINDOWS	13
+#define MAX_WINDOWS	10
 #define BUDGET		20000000
 
 static struct set standing, passing;
@@ -42,7 +45,7 @@ static bool more_windows(void)
 	    (nr_windows < MAX_WINDOWS && instructions() - start < BUDGET))
 		return true;
 
-	report(costs, nr_windows, 0, 25, 50);
+	report(costs + 1, nr_windows - 1, 0, 25, 50);
 	return false;
 }
 
@@ -123,16 +126,13 @@ static void do_switch(void)
 	end_task(peer);
 }
 
-/* Rotation first leaves the two contexts with their groups in different orders. */
-static void measure_swaps(void)
+static void measure_round_trips(void)
 {
-	pass_tick();
-	pass_tick();
 	while (more_windows())
 		WINDOW(round_trip());
 }
 
-static void do_swap(void)
+static void between_children(void (*measure)(void))
 {
 	pid_t peer, child;
 
@@ -140,11 +140,35 @@ static void do_swap(void)
 	peer = start_peer();
 	child = must(fork());
 	if (!child) {
-		measure_swaps();
+		measure();
 		exit(0);
 	}
 	wait_for_success(child);
 	end_task(peer);
+}
+
+static void do_swap(void)
+{
+	between_children(measure_round_trips);
+}
+
+/* Rotate half as many groups as there are events, in one context and not in the other. */
+static void rotate_and_measure(void)
+{
+	const char *interval = "/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms";
+
+	/* Four times a tick, and then once as before */
+	write_file(interval, "1");
+	for (int ms = 0; ms < standing.nr_fds / 2; ms += 4)
+		pass_tick();
+	write_file(interval, "4");
+
+	measure_round_trips();
+}
+
+static void do_swap_rotated(void)
+{
+	between_children(rotate_and_measure);
 }
 
 static void do_swap_with_parent(void)
@@ -153,7 +177,7 @@ static void do_swap_with_parent(void)
 
 	make_set(&standing);
 	peer = start_peer();
-	measure_swaps();
+	measure_round_trips();
 	end_task(peer);
 }
 
@@ -338,10 +362,10 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } works[] = {
-	WORK(switch), WORK(swap), WORK(swap_with_parent), WORK(migrate), WORK(fault),
-	WORK(syscall), WORK(tick), WORK(read), WORK(toggle), WORK(reset), WORK(period),
-	WORK(refresh), WORK(async), WORK(mmap), WORK(open), WORK(close), WORK(hotplug),
-	WORK(fork), WORK(exit), WORK(exec),
+	WORK(switch), WORK(swap), WORK(swap_rotated), WORK(swap_with_parent), WORK(migrate),
+	WORK(fault), WORK(syscall), WORK(tick), WORK(read), WORK(toggle), WORK(reset),
+	WORK(period), WORK(refresh), WORK(async), WORK(mmap), WORK(open), WORK(close),
+	WORK(hotplug), WORK(fork), WORK(exit), WORK(exec),
 };
 
 static void prepare(char **words)
