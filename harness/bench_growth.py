@@ -110,7 +110,7 @@ _HITS = [
     Row("Tick, a frequency event with N siblings", "tick misses:freq+N*dummy"),
     Row("Tick, a throttled event among N", "tick N*dummy clock:throttled"),
     Row("Tick, a throttled event beside N siblings", "tick dummy+N*dummy clock:throttled"),
-    Row("Tick, a throttled event with N siblings", "tick misses+clock:throttled+N*dummy"),
+    Row("Tick, a throttled event with N siblings", "tick clock:throttled+N*dummy"),
     Row("Rotation, N counters", "tick N*misses"),
     Row("Rotation, N mapped counters", "tick N*misses:mapped"),
     Row("Rotation, N groups", "tick N*misses+misses+dummy"),
