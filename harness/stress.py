@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from . import debian, stress_perf_test, stress_random, stress_reverts
+from . import debian, stress_perf_test, stress_random, stress_reverts, stress_scenes
 from .errors import Error
 from .options import HARNESS, SERIES_BASE, number, some_of
 from .project import Project
@@ -35,8 +35,8 @@ def _long_scripts(project: Project) -> list[str]:
 
 
 def run(project: Project) -> None:
-    if (project.options.base, project.options.kernel) != (SERIES_BASE, "patched"):
-        raise Error(f"make stress tests the series: it needs BASE={SERIES_BASE} KERNEL=patched")
+    if project.options.kernel != "patched":
+        raise Error("make stress tests the series: it needs KERNEL=patched")
     seed, percent = number("SEED", 10**9) or 1, number("SIZE", 100_000) or 100
     random = partial(stress_random.run, seed=seed, percent=percent)
 
@@ -46,7 +46,10 @@ def run(project: Project) -> None:
         "arm64": ("arm64", "debug", random),
         "long": ("x86_64", "release", _long_scripts),
         "perf-test": ("x86_64", "release", stress_perf_test.run),
+        "stock": ("x86_64", "release", partial(stress_scenes.run, seed=seed, percent=percent)),
         "reverts": ("x86_64", "release", partial(stress_reverts.run, seed=seed))}
+    if project.options.base != SERIES_BASE:
+        parts = {"stock": parts["stock"]}
     chosen = some_of("PARTS", list(parts)) or [name for name in parts if name != "reverts"]
 
     failures = []

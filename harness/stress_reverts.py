@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Show that the tester can fail: revert one fix at a time, and expect it to notice."""
+"""Show that the testers can fail: take out one fix at a time, and expect them to notice."""
 
+import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from . import cache
+from . import stress_scenes as scenes
 from . import stress_tester as tester
 from .errors import Error
 from .git import Git, Source
+from .options import HARNESS
 from .project import Project
 from .steps import say
 from .stress_tester import Totals
@@ -22,6 +25,9 @@ FIXES = {
     "Let inherit_stat swap an event's totals with its own copy": "race"}
 # The most that it may take
 PATIENCE = Totals(1_000_000, 100)
+# A fix that is part of a larger patch cannot be reverted. Each diff here puts its fault back, and
+# its "Scenes:" line names the kind of scene that is to catch it.
+FAULTS = HARNESS / "faults"
 
 
 def _without(source: Source, head: str, subject: str, scratch: Path) -> Source:
@@ -39,7 +45,50 @@ def _without(source: Source, head: str, subject: str, scratch: Path) -> Source:
     return replace(source, revision=git("write-tree"))
 
 
-def run(project: Project, seed: int) -> list[str]:
+def _with(source: Source, fault: Path, scratch: Path) -> Source:
+    git = Git(source.git.folder, scratch / "index")
+    git("read-tree", source.revision)
+    done = git.attempt("apply", "--cached", "-C1", stdin=fault.read_text())
+    if done.returncode:
+        raise Error(f"{fault} no longer applies to the series:\n{done.stderr}")
+    return replace(source, revision=git("write-tree"))
+
+
+def kind_of(fault: Path) -> str:
+    line = re.search(r"^Scenes: (\w+)$", fault.read_text(), re.MULTILINE)
+    if not line or line[1] not in scenes.KINDS:
+        raise Error(f"{fault} needs a line 'Scenes: ' with one of: {', '.join(scenes.KINDS)}")
+    return line[1]
+
+
+def _kernel(project: Project, source: Source) -> Path:
+    return replace(project.builder("patched"), source=source).kernel("release")
+
+
+def _put_faults_back(project: Project, seed: int) -> list[str]:
+    """A fault is caught if it makes a scene worse than on stock, and none is without it."""
+    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
+        faults = {fault.stem: (kind_of(fault), _with(project.patched, fault, Path(scratch)))
+                  for fault in sorted(FAULTS.glob("*.diff"))}
+    failures = [] if faults else [f"{FAULTS} holds no fault"]
+
+    scripts = {kind: scenes.Script(project, kind, seed) for kind, _ in faults.values()}
+    for script in scripts.values():
+        control = script.play(project.kernel, "control")
+        failures += [f"with no fault: {found}" for found in scenes.worse(script.stock, control)]
+
+    for name, (kind, source) in faults.items():
+        say(f"With the fault '{name}'")
+        faulty = scripts[kind].play(_kernel(project, source), name)
+        # A kernel that does not boot shows nothing.
+        if faulty.scenes and (found := scenes.worse(scripts[kind].stock, faulty)):
+            print(f"{name}\n  caught {len(found)} times, first in {found[0]}", flush=True)
+        else:
+            failures.append(f"with '{name}': {faulty.problem or 'nothing was noticed'}")
+    return failures
+
+
+def _revert_fixes(project: Project, seed: int) -> list[str]:
     source, timeout = project.patched, project.options.timeout or 1800
     head = "HEAD" if source.git == project.work_tree.git else source.revision
     with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
@@ -49,8 +98,7 @@ def run(project: Project, seed: int) -> list[str]:
     for subject, mode in FIXES.items():
         say(f"Without '{subject}'")
         guest = tester.new_guest(project)
-        guest.kernel = replace(project.builder("patched"),
-                               source=sources[subject]).kernel("release")
+        guest.kernel = _kernel(project, sources[subject])
         report = tester.run(guest, tester.command(mode, seed, PATIENCE), timeout, "revert")
         if not report.complaint:
             failures.append(f"without '{subject}': {report.problem or 'nothing was noticed'}")
@@ -64,3 +112,7 @@ def run(project: Project, seed: int) -> list[str]:
                 failures.append(f"the sequence for '{subject}' fails with that fix too: "
                                 f"{control.complaint or control.problem}")
     return failures
+
+
+def run(project: Project, seed: int) -> list[str]:
+    return _put_faults_back(project, seed) + _revert_fixes(project, seed)
