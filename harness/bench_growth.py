@@ -39,6 +39,27 @@ class Row:
         return shlex.join(["growth", *re.sub(r"\bN\b", str(size), self.arguments).split()])
 
 
+_PAGE_AT_STOP = Price(1.4, "A mapped software event has its page written when it leaves the "
+                           "CPU too. Stock leaves the times of its arrival there.")
+_PAGE_OF_SIBLING = Price(10, "Each mapped sibling of a group that does not fit has its page "
+                             "written. Stock writes none unless the leader is mapped.")
+_GATE = Price(1.6, "A swap looks up the cpu-migrations member of each group that is on the PMU, "
+                   "in logarithmic time.")
+_DEPARTURE = Price(1.4, "Each cpu-migrations event is asked whether its group was on when the "
+                        "task is moved.")
+_WITHDRAWAL = Price(1.25, "Each mapped counter that its task leaves behind loses cap_user_time.")
+_WAITING_SAMPLE = Price(1.7, "The events sample the wakeups of their sleeping task. Stock takes "
+                             "no such sample.")
+_OWN_RECORD = Price(1.3, "Each sampler prepares its own record. Stock gives the first one's "
+                         "to all.")
+_HOLD = Price(8, "A throttle stops and starts each member of its own group.")
+_PROMOTION = Price(1.7, "Each enabled sibling of a closed leader goes on the PMU. Stock leaves it "
+                        "off. Other groups add nothing.")
+_FORGET = Price(3.5, "When the last cpu-migrations event goes, every task forgets its pending "
+                     "migration, with interrupts on.")
+_ANCESTORS = Price(1.5, "A CPU's first and last cgroup event start and stop the clock of each "
+                        "ancestor. Stock leaves them wrong.")
+
 # The model has 8 general counters.
 _NO_ROOM = "8*misses:pinned 20*misses"
 
@@ -54,8 +75,9 @@ _SWITCHES = [
     Row("Switch, N siblings that do not fit", f"switch {_NO_ROOM} misses+N*dummy"),
     Row("Switch, N groups that do not fit", "switch N*misses+misses+dummy"),
     Row("Switch, N groups with cpu-migrations", "switch N*misses+migrations"),
-    Row("Switch, N mapped software events", "switch N*dummy:mapped"),
-    Row("Switch, N mapped siblings that do not fit", f"switch {_NO_ROOM} misses+N*dummy:mapped"),
+    Row("Switch, N mapped software events", "switch N*dummy:mapped", _PAGE_AT_STOP),
+    Row("Switch, N mapped siblings that do not fit",
+        f"switch {_NO_ROOM} misses+N*dummy:mapped", _PAGE_OF_SIBLING),
     Row("Switch, N mapped counters", "switch N*misses:mapped"),
     Row("Switch, N mapped counters bound to this CPU", "switch N*misses:here:mapped"),
     Row("Switch, N mapped counters bound to another CPU", "switch N*misses:away:mapped"),
@@ -65,7 +87,7 @@ _SWITCHES = [
     Row("Swap, N siblings", "swap misses:inherit+N*dummy"),
     Row("Swap, a group with cpu-migrations among N",
         "swap N*dummy:inherit misses:inherit+migrations"),
-    Row("Swap, N groups with cpu-migrations", "swap_rotated N*misses:inherit+migrations"),
+    Row("Swap, N groups with cpu-migrations", "swap_rotated N*misses:inherit+migrations", _GATE),
     Row("Swap, N software groups with cpu-migrations", "swap N*dummy:inherit+migrations"),
     Row("Swap, cpu-migrations among N siblings", "swap misses:inherit+N*dummy+migrations"),
     Row("Swap, CPU-bound cpu-migrations among N", "swap N*dummy:inherit migrations:here:inherit"),
@@ -85,8 +107,9 @@ _WAITING = [
         f"migrate {_NO_ROOM} misses+N*dummy migrations"),
     Row("Migration, counted by N events", "migrate N*migrations"),
     Row("Migration, counted by N CPU-bound events", "migrate N*migrations:here"),
-    Row("Migration, N groups with cpu-migrations", "migrate N*misses+migrations"),
-    Row("Migration, N mapped counters bound to one of its CPUs", "migrate N*misses:here:mapped"),
+    Row("Migration, N groups with cpu-migrations", "migrate N*misses+migrations", _DEPARTURE),
+    Row("Migration, N mapped counters bound to one of its CPUs",
+        "migrate N*misses:here:mapped", _WITHDRAWAL),
     Row("Migration, N mapped counters bound to another CPU", "migrate N*misses:away:mapped"),
     Row("Wakeup, N unrelated events", "swap N*dummy:here:inherit waking:wide"),
     Row("Wakeup, N unrelated siblings", "swap misses:here:inherit+N*dummy waking:wide"),
@@ -94,12 +117,12 @@ _WAITING = [
     Row("Wakeup, N tracepoints bound to another CPU", "swap N*waking:away:inherit waking:wide"),
     Row("Wakeup, counted by one among N", "swap N*dummy:here:inherit waking:here:inherit"),
     Row("Wakeup, counted by N events", "swap N*waking:here:inherit"),
-    Row("Wakeup, sampled by N events", "swap N*waking:here:inherit:sample:mapped"),
+    Row("Wakeup, sampled by N events", "swap N*waking:here:inherit:sample:mapped", _WAITING_SAMPLE),
 ]
 
 _HITS = [
     Row("Fault, counted by N events", "fault N*faults"),
-    Row("Fault, sampled by N events", "fault N*faults:sample:mapped"),
+    Row("Fault, sampled by N events", "fault N*faults:sample:mapped", _OWN_RECORD),
     Row("Fault, sampled with N siblings", "fault faults:sample:group:mapped+N*dummy"),
     Row("Tracepoint, counted by N events", "syscall N*syscall"),
     Row("Tracepoint, sampled by N events", "syscall N*syscall:sample:mapped"),
@@ -110,7 +133,7 @@ _HITS = [
     Row("Tick, a frequency event with N siblings", "tick misses:freq+N*dummy"),
     Row("Tick, a throttled event among N", "tick N*dummy clock:throttled"),
     Row("Tick, a throttled event beside N siblings", "tick dummy+N*dummy clock:throttled"),
-    Row("Tick, a throttled event with N siblings", "tick clock:throttled+N*dummy"),
+    Row("Tick, a throttled event with N siblings", "tick clock:throttled+N*dummy", _HOLD),
     Row("Rotation, N counters", "tick N*misses"),
     Row("Rotation, N mapped counters", "tick N*misses:mapped"),
     Row("Rotation, N groups", "tick N*misses+misses+dummy"),
@@ -144,10 +167,12 @@ _CALLS = [
     Row("Close, one among N", "close N*dummy -- dummy:this"),
     Row("Close, one of N siblings", "close misses+N*dummy -- +dummy:this"),
     Row("Close, a leader of N", "close dummy -- dummy:this+N*dummy"),
-    Row("Close, a disabled leader of N", "close dummy -- dummy:off:this+N*dummy"),
-    Row("Close, a disabled leader among N events", "close N*dummy -- dummy:off:this+dummy"),
+    Row("Close, a disabled leader of N", "close dummy -- dummy:off:this+N*dummy", _PROMOTION),
+    Row("Close, a disabled leader among N events",
+        "close N*dummy -- dummy:off:this+dummy", _PROMOTION),
     Row("Close, N children", "close dummy:wide -- dummy:inherit:this N*child"),
-    Row("Close, the last cpu-migrations with N tasks", "close dummy N*child -- migrations:this"),
+    Row("Close, the last cpu-migrations with N tasks",
+        "close dummy N*child -- migrations:this", _FORGET),
     Row("Fork, N events", "fork N*dummy:inherit"),
     Row("Fork, N siblings", "fork misses:inherit+N*dummy"),
     Row("Exit, N events", "exit N*dummy:inherit"),
@@ -163,7 +188,7 @@ _CPU_WIDE = [
     Row("Switch, a pinned event and N CPU-wide siblings", "switch dummy:pinned dummy:wide+N*dummy"),
     Row("Rotation, N CPU-wide counters", "tick N*misses:wide"),
     Row("Close, leader first, among N disabled CPU-wide groups",
-        "close N*misses:wide:off+misses -- misses:wide:off:this+misses"),
+        "close N*misses:wide:off+misses -- misses:wide:off:this+misses", _PROMOTION),
     Row("Close, sibling first, among N disabled CPU-wide groups",
         "close N*misses:wide:off+misses -- misses:wide:off+misses:this"),
     Row("Cgroup switch, N cgroups", "switch N*misses:cgroup"),
@@ -171,9 +196,9 @@ _CPU_WIDE = [
     Row("Cgroup switch, N levels", "switch N*nest misses:cgroup"),
     Row("Cgroup read, N levels", "read N*nest misses:cgroup:this"),
     Row("Cgroup disable and enable, N cgroups", "toggle N*misses:cgroup:this"),
-    Row("Cgroup disable and enable, N levels", "toggle N*nest misses:cgroup:this"),
+    Row("Cgroup disable and enable, N levels", "toggle N*nest misses:cgroup:this", _ANCESTORS),
     Row("Hotplug, N disabled events", "hotplug -- N*dummy:wide:off"),
-    Row("Hotplug, N counters", "hotplug -- N*misses:wide"),
+    Row("Hotplug, N events", "hotplug -- N*dummy:wide"),
     Row("Hotplug, N siblings", "hotplug -- dummy:wide+N*dummy"),
 ]
 

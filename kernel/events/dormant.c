@@ -22,6 +22,8 @@ static void perf_cgroup_follow(struct perf_cpu_context *cpuctx, struct task_stru
 #endif
 }
 
+#if defined CONFIG_HOTPLUG_CPU || defined CONFIG_KEXEC_CORE
+
 static int __perf_park_context(void *unused)
 {
 	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
@@ -39,8 +41,6 @@ static int __perf_park_context(void *unused)
 
 	return 0;
 }
-
-#if defined CONFIG_HOTPLUG_CPU || defined CONFIG_KEXEC_CORE
 
 /*
  * After this the context of @cpu is parked, and holds only the events that
@@ -165,18 +165,68 @@ static bool perf_has_survivor(struct perf_event_context *ctx)
 	return false;
 }
 
-/* After this, if the CPU has an event that is to survive, its PMUs are empty. */
+/* The groups that the suspend took off, in the order in which they were on */
+static LIST_HEAD(perf_suspended_groups);
+
+/* Devices are suspended, so a driver gets no call that it has not asked for. */
+static bool perf_group_can_suspend(struct perf_event *leader)
+{
+	struct perf_event *member;
+
+	for (member = leader; member; member = next_group_member(member, leader)) {
+		if (!(member->pmu->capabilities & PERF_PMU_CAP_DORMANT))
+			return false;
+	}
+
+	return leader->pmu_ctx->pmu->capabilities & PERF_PMU_CAP_DORMANT;
+}
+
+static void perf_suspend_groups(struct list_head *active)
+{
+	struct perf_event *leader, *next;
+
+	list_for_each_entry_safe(leader, next, active, active_list) {
+		if (!perf_group_can_suspend(leader))
+			continue;
+
+		perf_pmu_disable(leader->pmu_ctx->pmu);
+		group_sched_out(leader, leader->ctx);
+		perf_pmu_enable(leader->pmu_ctx->pmu);
+		list_add_tail(&leader->active_list, &perf_suspended_groups);
+	}
+}
+
+static void perf_suspend_context(struct perf_event_context *ctx)
+{
+	struct perf_event_pmu_context *epc;
+
+	ctx_sched_out(ctx, NULL, EVENT_TIME);
+
+	list_for_each_entry(epc, &ctx->pmu_ctx_list, pmu_ctx_entry) {
+		perf_suspend_groups(&epc->pinned_active);
+		perf_suspend_groups(&epc->flexible_active);
+	}
+}
+
+/*
+ * After this, if the CPU has an event that is to survive, its clocks stand still
+ * and the PMUs that can lie dormant are empty, but for groups that span others.
+ */
 static int perf_suspend(void *unused)
 {
-	struct perf_event_context *ctx = &this_cpu_ptr(&perf_cpu_context)->ctx;
+	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
 
-	perf_suspended = !ctx->parked && perf_has_survivor(ctx);
+	perf_suspended = !cpuctx->ctx.parked && perf_has_survivor(&cpuctx->ctx);
 	if (!perf_suspended)
 		return 0;
 
+	perf_ctx_lock(cpuctx, cpuctx->task_ctx);
+	perf_suspend_context(&cpuctx->ctx);
 	/* The task's events go too: drivers shadow the registers that events share. */
-	perf_event_context_sched_out(current, &init_task);
-	__perf_park_context(NULL);
+	if (cpuctx->task_ctx)
+		perf_suspend_context(cpuctx->task_ctx);
+	perf_set_parked(&cpuctx->ctx, true);
+	perf_ctx_unlock(cpuctx, cpuctx->task_ctx);
 
 	/* The interrupt for a wakeup that this has queued would be lost. */
 	irq_work_run();
@@ -186,11 +236,23 @@ static int perf_suspend(void *unused)
 
 static void perf_resume(void *unused)
 {
+	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
+	struct perf_event *leader, *next;
+
 	if (!perf_suspended)
 		return;
 
-	__perf_wake_context(NULL);
-	perf_event_context_sched_in(current);
+	guard(perf_ctx_lock)(cpuctx, cpuctx->task_ctx);
+
+	perf_set_parked(&cpuctx->ctx, false);
+	ctx_sched_in(&cpuctx->ctx, NULL, EVENT_TIME);
+	if (cpuctx->task_ctx)
+		ctx_sched_in(cpuctx->task_ctx, NULL, EVENT_TIME);
+
+	list_for_each_entry_safe(leader, next, &perf_suspended_groups, active_list) {
+		list_del_init(&leader->active_list);
+		perf_group_sched_in_alone(leader);
+	}
 }
 
 static const struct syscore_ops perf_syscore_ops = {

@@ -3,12 +3,17 @@
  * Throttle a group as one. Part of core.c, which includes it.
  *
  * When a member overflows too often, every member is held until the next tick,
- * or until the group is scheduled in again. All of it happens on the CPU that
- * the group is active on, with interrupts off.
+ * or until the group is scheduled in again. The count and the running time of a
+ * held event both stand still, whatever its driver does:
  *
- * The throttle may come from an NMI, which cannot cancel a timer, so software
- * events are not stopped: they look at perf_event::held. That mark is on each
- * member and not on the leader, so it stays right when the group breaks up.
+ *  - the core's own software events look at perf_event::held;
+ *  - a PMU with PERF_PMU_CAP_GROUP_STOP has its counters stopped;
+ *  - any other counter runs on, and what it counts meanwhile is dropped. That
+ *    takes only pmu::read(), as a sample of the group does.
+ *
+ * All of it happens on the CPU that the group is active on, with interrupts
+ * off. The mark is on each member and not on the leader, so it stays right when
+ * the group breaks up.
  */
 
 static bool is_clock_event(struct perf_event *event)
@@ -16,40 +21,47 @@ static bool is_clock_event(struct perf_event *event)
 	return event->pmu == &perf_cpu_clock || event->pmu == &perf_task_clock;
 }
 
-/*
- * Only the drivers of sampling core PMUs expect a stop from an overflow, and a
- * pmu::del after it. The counters of any other run on.
- */
-static bool perf_event_can_stop(struct perf_event *event)
+/* Whether perf_swevent_event() does the counting of @event */
+static bool is_discrete_event(struct perf_event *event)
 {
-	struct pmu *pmu = event->pmu;
-
-	return pmu->task_ctx_nr == perf_hw_context &&
-	       !(pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT) &&
-	       !(event->hw.state & PERF_HES_STOPPED);
+	return event->pmu->read == perf_swevent_read || event->attr.type == PERF_TYPE_BREAKPOINT;
 }
 
-/* After this @member does not count, or its driver is about to stop it. */
-static void perf_event_hold(struct perf_event *member, bool overflowed)
+static void perf_event_keep_count(struct perf_event *event)
 {
-	u8 held = PERF_HELD;
+	WRITE_ONCE(event->held_count, local64_read(&event->count));
+	/* Either this sees a reset from another CPU, or that comes after this. */
+	smp_mb();
+	if (local64_read(&event->count) < event->held_count)
+		WRITE_ONCE(event->held_count, 0);
+}
+
+/* After this @member stands still. If it has @overflowed, it is about to be stopped. */
+static void perf_event_hold(struct perf_event *member, u64 now, bool overflowed)
+{
+	bool running = !(member->hw.state & PERF_HES_STOPPED);
+	struct pmu *pmu = member->pmu;
+	u8 held = PERF_HELD_THROTTLED;
 
 	if (member->state != PERF_EVENT_STATE_ACTIVE || member->held)
 		return;
 
 	if (is_clock_event(member)) {
-		member->pmu->read(member);
-	} else if (!overflowed && perf_event_can_stop(member)) {
-		/*
-		 * Some drivers reprogram a counter at any start, so bring the
-		 * count up to date. Not on x86, where the counter keeps its
-		 * value and PEBS may yet have older ones to report.
-		 */
-		member->pmu->stop(member, IS_ENABLED(CONFIG_X86) ? 0 : PERF_EF_UPDATE);
+		pmu->read(member);
+	} else if ((pmu->capabilities & PERF_PMU_CAP_GROUP_STOP) && running) {
+		if (!overflowed)
+			pmu->stop(member, 0);
 		held = PERF_HELD_STOPPED;
+	} else if (!is_discrete_event(member)) {
+		if (!overflowed && running)
+			pmu->read(member);
+		perf_event_keep_count(member);
+		held = PERF_HELD_COUNT;
 	}
 
-	WRITE_ONCE(member->held, held);
+	member->held_at = perf_event_time_now(member, now);
+	/* See perf_event_own_count(). */
+	smp_store_release(&member->held, held);
 }
 
 /*
@@ -72,38 +84,86 @@ static bool perf_group_can_hold(struct perf_event *event)
 	return perf_pmu_enabled(leader->pmu_ctx->pmu);
 }
 
-/*
- * @event has overflowed too often: hold its group. Returns false if the
- * throttle has to wait for the next overflow. That is no option for a software
- * event, whose overflows can come in a loop that only the throttle ends.
- *
- * A discrete software event that is throttled alone has no other count to
- * agree with, so it loses only its samples.
- */
-static bool perf_group_throttle(struct perf_event *event)
+static void perf_group_hold(struct perf_event *leader, u64 now)
 {
-	struct perf_event *member, *leader = event->group_leader;
-	bool grouped = leader->nr_siblings && event->state == PERF_EVENT_STATE_ACTIVE;
-	bool software = is_software_event(event);
+	struct perf_event *member;
 
-	if (!grouped || !perf_group_can_hold(event)) {
-		if (is_clock_event(event))
-			perf_event_hold(event, true);
-		return !grouped || software;
+	for (member = leader; member; member = next_group_member(member, leader))
+		perf_event_hold(member, now, false);
+}
+
+/*
+ * @event has overflowed too often. After this it takes no more samples, and its
+ * group is held, or will be as soon as interrupts are on.
+ *
+ * A discrete event that is alone has no other count to agree with, and one of a
+ * task that is not running has no group here. Those lose only their samples.
+ */
+static void perf_event_throttle(struct perf_event *event)
+{
+	struct perf_event *leader = event->group_leader;
+	bool software = is_software_event(event);
+	u64 now = perf_clock();
+
+	event->hw.interrupts = MAX_INTERRUPTS;
+	perf_log_throttle(event, 0);
+
+	if (event->state != PERF_EVENT_STATE_ACTIVE)
+		return;
+
+	if (leader->pmu_ctx->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT)
+		this_cpu_or(perf_throttled_kinds, THROTTLED_NO_INTERRUPT);
+	if (event->ctx->task && leader->waiter)
+		this_cpu_or(perf_throttled_kinds, THROTTLED_WAITER);
+
+	if (is_discrete_event(event) && !leader->nr_siblings)
+		return;
+
+	perf_event_hold(event, now, true);
+
+	if (leader->nr_siblings && perf_group_can_hold(event)) {
+		/* A hardware overflow comes from the handler, which has done this. */
+		if (software)
+			perf_pmu_disable(leader->pmu_ctx->pmu);
+		perf_group_hold(leader, now);
+		if (software)
+			perf_pmu_enable(leader->pmu_ctx->pmu);
 	}
 
-	/* A hardware overflow comes from the handler, which has done this. */
-	if (software)
-		perf_pmu_disable(leader->pmu_ctx->pmu);
+	irq_work_queue(&event->pending_disable_irq);
+}
 
-	perf_event_hold(event, true);
-	for (member = leader; member; member = next_group_member(member, leader))
-		perf_event_hold(member, false);
+/*
+ * From @event's irq_work, which interrupts nothing of perf's. If @event is
+ * throttled, after this all of its group is held and their pages say so.
+ */
+static void perf_event_finish_throttle(struct perf_event *event)
+{
+	struct perf_event *member, *leader;
 
-	if (software)
-		perf_pmu_enable(leader->pmu_ctx->pmu);
+	guard(raw_spinlock)(&event->ctx->lock);
 
-	return true;
+	leader = event->group_leader;
+	if (event->state != PERF_EVENT_STATE_ACTIVE || event->hw.interrupts != MAX_INTERRUPTS ||
+	    (is_discrete_event(event) && !leader->nr_siblings))
+		return;
+
+	/* A driver that buffers its samples has since counted those from before the stop. */
+	if (event->held == PERF_HELD_COUNT && (event->hw.state & PERF_HES_STOPPED))
+		perf_event_keep_count(event);
+
+	perf_pmu_disable(leader->pmu_ctx->pmu);
+	perf_group_hold(leader, perf_clock());
+
+	for (member = leader; member; member = next_group_member(member, leader)) {
+		if (!member->held || !READ_ONCE(member->rb))
+			continue;
+
+		if (member->held == PERF_HELD_STOPPED)
+			member->pmu->read(member);
+		perf_event_update_userpage(member);
+	}
+	perf_pmu_enable(leader->pmu_ctx->pmu);
 }
 
 /* Leave the time for which a clock was held out of its count and its period. */
@@ -113,7 +173,7 @@ static void perf_clock_skip_held(struct perf_event *event)
 	u64 skipped, now = perf_clock();
 
 	if (event->pmu == &perf_task_clock)
-		now += event->ctx->time - event->ctx->timestamp;
+		now += event->ctx->timeoffset;
 
 	skipped = now - local64_xchg(&hwc->prev_count, now);
 
@@ -123,10 +183,7 @@ static void perf_clock_skip_held(struct perf_event *event)
 			      HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
-/*
- * After this @event is neither throttled nor held. The caller does it for the
- * whole group, with the group's PMU disabled so that all start together.
- */
+/* After this @event is neither throttled nor held. The context's time is current. */
 static void perf_event_unthrottle(struct perf_event *event)
 {
 	bool throttled = event->hw.interrupts == MAX_INTERRUPTS;
@@ -134,7 +191,7 @@ static void perf_event_unthrottle(struct perf_event *event)
 
 	lockdep_assert_held(&event->ctx->lock);
 
-	if (event->state < PERF_EVENT_STATE_INACTIVE || (!throttled && !held))
+	if (event->state < PERF_EVENT_STATE_INACTIVE)
 		return;
 
 	if (throttled) {
@@ -142,10 +199,38 @@ static void perf_event_unthrottle(struct perf_event *event)
 		perf_log_throttle(event, 1);
 	}
 
-	if (is_clock_event(event))
-		perf_clock_skip_held(event);
-	else if (throttled || held == PERF_HELD_STOPPED)
+	if (held) {
+		perf_event_update_time(event);
+
+		if (is_clock_event(event)) {
+			perf_clock_skip_held(event);
+		} else if (held == PERF_HELD_COUNT) {
+			event->pmu->read(event);
+			local64_set(&event->count, event->held_count);
+		}
+
+		/* See perf_event_own_count(). */
+		smp_store_release(&event->held, 0);
+	}
+
+	if (held == PERF_HELD_STOPPED ||
+	    (throttled && !is_clock_event(event) && !is_discrete_event(event)))
 		event->pmu->start(event, 0);
 
-	WRITE_ONCE(event->held, 0);
+	if (held)
+		perf_event_update_userpage(event);
+}
+
+/* Start all members of the group of @event together. */
+static void perf_group_unthrottle(struct perf_event *event)
+{
+	struct perf_event *member, *leader = event->group_leader;
+
+	perf_pmu_disable(leader->pmu_ctx->pmu);
+	ctx_time_update(event->ctx);
+
+	for (member = leader; member; member = next_group_member(member, leader))
+		perf_event_unthrottle(member);
+
+	perf_pmu_enable(leader->pmu_ctx->pmu);
 }

@@ -32,10 +32,86 @@ static bool is_migration_event(struct perf_event *event)
 
 static bool counts_while_waiting(struct perf_event *event)
 {
-	if (event->cpu == -1)
-		return is_migration_event(event);
+	return is_migration_event(event) ||
+	       (event->attr.type == PERF_TYPE_TRACEPOINT && event->cpu != -1);
+}
 
-	return event->attr.type == PERF_TYPE_TRACEPOINT;
+/*
+ * ctx->waiters holds a task's events that can count while it waits. It is sorted
+ * by CPU, source and primary id, and so alike in contexts that are clones.
+ */
+struct waiter_key {
+	int	cpu;
+	u64	source;
+	u64	id;
+};
+
+/* The source of a migration. That of a tracepoint is its id. */
+#define MIGRATION	U64_MAX
+
+#define node_to_waiter(node)	rb_entry_safe(node, struct perf_event, hw.waiter_node)
+
+static struct waiter_key waiter_key(struct perf_event *event)
+{
+	return (struct waiter_key){
+		.cpu	= event->cpu,
+		.source	= event->attr.type == PERF_TYPE_TRACEPOINT ? event->attr.config : MIGRATION,
+		.id	= primary_event_id(event),
+	};
+}
+
+static __always_inline int waiter_cmp_source(const void *key, const struct rb_node *node)
+{
+	const struct waiter_key *left = key, right = waiter_key(node_to_waiter(node));
+
+	if (left->cpu != right.cpu)
+		return left->cpu < right.cpu ? -1 : 1;
+
+	return left->source < right.source ? -1 : left->source > right.source;
+}
+
+static __always_inline int waiter_cmp(const void *key, const struct rb_node *node)
+{
+	u64 left = ((const struct waiter_key *)key)->id;
+	u64 right = primary_event_id(node_to_waiter(node));
+
+	return waiter_cmp_source(key, node) ?: left < right ? -1 : left > right;
+}
+
+static __always_inline bool waiter_less(struct rb_node *a, const struct rb_node *b)
+{
+	struct waiter_key key = waiter_key(node_to_waiter(a));
+
+	return waiter_cmp(&key, b) < 0;
+}
+
+/* The events of @ctx that have the CPU and the source of @key */
+#define for_each_waiter(event, ctx, key)						\
+	for (event = node_to_waiter(rb_find_first(key, &(ctx)->waiters, waiter_cmp_source)); \
+	     event;									\
+	     event = node_to_waiter(rb_next_match(key, &event->hw.waiter_node, waiter_cmp_source)))
+
+/* The copy of @event in the equivalent context @ctx. It has none if it is being closed. */
+static struct perf_event *waiter_in(struct perf_event_context *ctx, struct perf_event *event)
+{
+	struct waiter_key key = waiter_key(event);
+
+	return node_to_waiter(rb_find(&key, &ctx->waiters, waiter_cmp));
+}
+
+static void perf_waiter_add(struct perf_event *event, struct perf_event_context *ctx)
+{
+	if (!ctx->task || !counts_while_waiting(event))
+		return;
+
+	rb_add(&event->hw.waiter_node, &ctx->waiters, waiter_less);
+	event->group_leader->waiter = event;
+}
+
+static void perf_waiter_del(struct perf_event *event, struct perf_event_context *ctx)
+{
+	if (ctx->task && counts_while_waiting(event))
+		rb_erase(&event->hw.waiter_node, &ctx->waiters);
 }
 
 /* @event joins a group as a sibling. */
@@ -46,12 +122,30 @@ static void perf_group_gate_attach(struct perf_event *event)
 	if (!event->ctx->task)
 		return;
 
-	if (counts_while_waiting(event) || counts_while_waiting(leader))
-		event->ctx->has_gated_group = true;
-
 	/* That the group fitted without a new member no longer says anything. */
 	if (!is_software_event(event) && !event->parent)
 		leader->left_at = 0;
+}
+
+/* @sibling has been unlinked from its group, and is about to lead its own. */
+static void perf_group_gate_detach(struct perf_event *sibling)
+{
+	struct perf_event *member, *leader = sibling->group_leader;
+
+	if (!sibling->ctx->task)
+		return;
+
+	sibling->left_at = leader->left_at;
+	sibling->left_held = leader->left_held;
+	sibling->waiter = counts_while_waiting(sibling) ? sibling : NULL;
+
+	if (leader->waiter != sibling)
+		return;
+
+	member = leader;
+	while (member && !counts_while_waiting(member))
+		member = next_group_member(member, leader);
+	leader->waiter = member;
 }
 
 static void perf_group_gates_copy(struct list_head *active, struct perf_event_context *to)
@@ -59,15 +153,33 @@ static void perf_group_gates_copy(struct list_head *active, struct perf_event_co
 	struct perf_event *leader, *twin;
 
 	list_for_each_entry(leader, active, active_list) {
-		/* Clones keep their groups in no common order. */
-		perf_event_groups_for_cpu_pmu(twin, get_event_groups(leader, to),
-					      leader->cpu, leader->pmu_ctx->pmu) {
-			if (perf_event_origin(twin) == perf_event_origin(leader)) {
-				twin->left_at = to->nr_stops;
-				twin->left_held = READ_ONCE(leader->held);
-				break;
-			}
+		bool held = READ_ONCE(leader->held);
+
+		if (!leader->waiter || (!held && (leader->group_caps & PERF_EV_CAP_SOFTWARE)))
+			continue;
+
+		twin = waiter_in(to, leader->waiter);
+		if (twin) {
+			twin->group_leader->left_at = to->nr_stops;
+			twin->group_leader->left_held = held;
 		}
+	}
+}
+
+/* The task that takes over @running has migrated, as its old context @from knows. */
+static void perf_migration_hand_over(struct perf_event_context *from,
+				     struct perf_event_context *running, int cpu)
+{
+	struct waiter_key key = { .cpu = cpu, .source = MIGRATION };
+	struct perf_event *event, *twin;
+
+	for_each_waiter(event, from, &key) {
+		if (event->migrated_at != from->nr_stops || (cpu == -1 && !is_sampling_event(event)))
+			continue;
+
+		twin = waiter_in(running, event);
+		if (twin)
+			twin->migrated_at = running->nr_stops;
 	}
 }
 
@@ -82,46 +194,34 @@ static void perf_group_gates_swap(struct perf_event_context *running,
 	struct perf_event_pmu_context *epc;
 
 	running->nr_stops++;
+
+	if (unlikely(stopped->counts_arrivals)) {
+		stopped->counts_arrivals = false;
+		perf_migration_hand_over(stopped, running, -1);
+		perf_migration_hand_over(stopped, running, smp_processor_id());
+	}
+
 	stopped->nr_stops++;
 
-	if (!running->has_gated_group)
+	if (RB_EMPTY_ROOT(&running->waiters))
 		return;
 
 	list_for_each_entry(epc, &running->pmu_ctx_list, pmu_ctx_entry) {
+		/* A software group is on unless a note says that it was held. */
+		if (epc->pmu->task_ctx_nr == perf_sw_context &&
+		    !(__this_cpu_read(perf_throttled_kinds) & THROTTLED_WAITER))
+			continue;
+
 		perf_group_gates_copy(&epc->pinned_active, stopped);
 		perf_group_gates_copy(&epc->flexible_active, stopped);
 	}
 }
 
-typedef void (*waiting_f)(struct perf_event *event, void *data);
-
-static __always_inline void
-visit_waiting_groups(struct perf_event_groups *groups, int cpu, struct pmu *pmu,
-		     waiting_f func, void *data)
+/* Whether @event and its leader are both enabled, and off the PMU */
+static bool is_waiting(struct perf_event *event)
 {
-	struct perf_event *leader, *event;
-
-	perf_event_groups_for_cpu_pmu(leader, groups, cpu, pmu) {
-		if (leader->state != PERF_EVENT_STATE_INACTIVE)
-			continue;
-
-		for (event = leader; event; event = next_group_member(event, leader)) {
-			if (event->state == PERF_EVENT_STATE_INACTIVE)
-				func(event, data);
-		}
-	}
-}
-
-/* Call @func for each enabled event on @cpu whose group is enabled and INACTIVE. */
-static __always_inline void
-visit_waiting(struct perf_event_context *ctx, int cpu, waiting_f func, void *data)
-{
-	struct perf_event_pmu_context *epc;
-
-	list_for_each_entry(epc, &ctx->pmu_ctx_list, pmu_ctx_entry) {
-		visit_waiting_groups(&ctx->pinned_groups, cpu, epc->pmu, func, data);
-		visit_waiting_groups(&ctx->flexible_groups, cpu, epc->pmu, func, data);
-	}
+	return event->state == PERF_EVENT_STATE_INACTIVE &&
+	       event->group_leader->state == PERF_EVENT_STATE_INACTIVE;
 }
 
 /*
@@ -150,11 +250,11 @@ static struct perf_event_context *perf_lock_waiting_context(struct task_struct *
  * to a CPU counts the task's arrival there, and a sample needs the task's own
  * context, so those are left to perf_migration_arrive().
  */
-static void perf_migration_depart(struct perf_event *event, void *unused)
+static void perf_migration_depart(struct perf_event *event)
 {
 	struct perf_event_context *ctx = event->ctx;
 
-	if (!is_migration_event(event) || event->attr.exclude_kernel)
+	if (!is_waiting(event) || event->attr.exclude_kernel)
 		return;
 
 	/* The migrations of one wait are one. */
@@ -175,7 +275,10 @@ static void perf_migration_depart(struct perf_event *event, void *unused)
 /* The scheduler moves @task, which is not running, to @cpu. */
 void __perf_event_task_migrate(struct task_struct *task, int cpu)
 {
+	struct waiter_key anywhere = { .cpu = -1, .source = MIGRATION };
+	struct waiter_key there = { .cpu = cpu, .source = MIGRATION };
 	struct perf_event_context *ctx;
+	struct perf_event *event;
 
 	task->sched_migrated = 1;
 
@@ -185,8 +288,10 @@ void __perf_event_task_migrate(struct task_struct *task, int cpu)
 	if (!ctx)
 		return;
 
-	visit_waiting(ctx, -1, perf_migration_depart, NULL);
-	visit_waiting(ctx, cpu, perf_migration_depart, NULL);
+	for_each_waiter(event, ctx, &anywhere)
+		perf_migration_depart(event);
+	for_each_waiter(event, ctx, &there)
+		perf_migration_depart(event);
 	raw_spin_unlock(&ctx->lock);
 }
 
@@ -270,14 +375,8 @@ static void perf_tp_sample_waiting(struct perf_event *event, struct tp_hit *hit)
 	}
 }
 
-static void perf_tp_event_waiting(struct perf_event *event, void *info)
+static void perf_tp_event_waiting(struct perf_event *event, struct tp_hit *hit)
 {
-	struct tp_hit *hit = info;
-	struct trace_entry *entry = hit->raw->frag.data;
-
-	if (event->pmu != &perf_tracepoint || event->attr.config != entry->type)
-		return;
-
 	/* A SIGTRAP is synchronous, so the task has to be the current one. */
 	if (event->attr.sigtrap)
 		return;
@@ -298,7 +397,10 @@ static void perf_tp_event_target_task(struct task_struct *task, u64 count,
 				      struct pt_regs *regs, struct perf_raw_record *raw)
 {
 	struct tp_hit hit = { .count = count, .regs = regs, .raw = raw };
+	struct trace_entry *entry = raw->frag.data;
+	struct waiter_key key = { .cpu = smp_processor_id(), .source = entry->type };
 	struct perf_event_context *ctx;
+	struct perf_event *event;
 
 	guard(irqsave)();
 	guard(rcu)();
@@ -307,7 +409,10 @@ static void perf_tp_event_target_task(struct task_struct *task, u64 count,
 	if (!ctx)
 		return;
 
-	visit_waiting(ctx, smp_processor_id(), perf_tp_event_waiting, &hit);
+	for_each_waiter(event, ctx, &key) {
+		if (is_waiting(event))
+			perf_tp_event_waiting(event, &hit);
+	}
 	raw_spin_unlock(&ctx->lock);
 }
 

@@ -183,33 +183,22 @@ static void settle(struct cpu_hw_events *cpuc, u64 set)
 	}
 }
 
-/* Whether an overflow of @event does more than write a sample. */
-static bool overflow_is_watched(struct perf_event *event)
-{
-	return !is_default_overflow_handler(event) || event->prog || *perf_event_fasync(event) ||
-	       atomic_read(&event->event_limit) || event->attr.sigtrap ||
-	       event->attr.aux_pause || event->attr.aux_resume;
-}
-
-/* Whether PERF_SAMPLE_READ leaves @event fit for large PEBS, as far as its attr tells. */
+/* Whether PERF_SAMPLE_READ leaves @event fit for large PEBS, whatever its group. */
 bool intel_pebs_snapshot_can_batch(struct perf_event *event)
 {
 	const u64 times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
 	return intel_pebs_snapshot_enabled(event->pmu) && !event->attr.aux_output &&
-	       !(event->attr.read_format & times) && !overflow_is_watched(event);
+	       !(event->attr.read_format & times);
 }
 
-/* Whether a sample of @event must be taken at once, as it is without snapshots. */
+/* Whether @event's group needs its samples taken at once, as they are without snapshots. */
 static bool needs_prompt_pmi(struct perf_event *event)
 {
 	struct perf_event *sibling, *leader = event->group_leader;
 
 	if (!event->attr.precise_ip || !(event->attr.sample_type & PERF_SAMPLE_READ))
 		return false;
-
-	if (overflow_is_watched(event))
-		return true;
 
 	/* A record has no other PMU's counts, and no metrics. */
 	if (!is_x86_event(leader) || is_topdown_count(leader))
@@ -225,7 +214,7 @@ static bool needs_prompt_pmi(struct perf_event *event)
 /* Interrupt after each record, for as long as the member on counter @idx runs. */
 static void stop_batching(struct cpu_hw_events *cpuc, int idx)
 {
-	assign_counter(&cpuc->snapshot.prompt, idx, cpuc->snapshot.members & BIT_ULL(idx));
+	assign_counter(&cpuc->snapshot.prompt, idx, true);
 	cpuc->ds->pebs_interrupt_threshold = cpuc->ds->pebs_buffer_base + cpuc->pebs_record_size;
 }
 
@@ -244,10 +233,6 @@ output_sample(struct cpu_hw_events *cpuc, struct perf_event *event, void *record
 	bool watched = overflow_is_watched(event);
 	struct x86_perf_regs regs;
 
-	/* A BPF program or a signal can be attached to an event that is running. */
-	if (watched && needs_prompt_pmi(event))
-		stop_batching(cpuc, event->hw.idx);
-
 	setup_pebs_adaptive_sample_data(event, iregs ?: &no_regs, record, data, &regs.regs);
 
 	/*
@@ -258,11 +243,11 @@ output_sample(struct cpu_hw_events *cpuc, struct perf_event *event, void *record
 		data->sample_flags |= PERF_SAMPLE_READ;
 
 	if (!iregs || !watched) {
-		perf_event_output(event, data, &regs.regs);
+		intel_pmu_pebs_output(event, data, &regs.regs);
 		return iregs ? SAMPLE_UNACCOUNTED : SAMPLE_DONE;
 	}
 
-	if (!perf_event_overflow(event, data, &regs.regs))
+	if (!intel_pmu_pebs_overflow(event, data, &regs.regs))
 		return SAMPLE_DONE;
 
 	x86_pmu_stop(event, 0);

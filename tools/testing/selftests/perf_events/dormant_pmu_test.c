@@ -2,6 +2,7 @@
 /* Dormant events where they compete for counters, and on PMUs that only some CPUs have. */
 #include "dormant.h"
 #include "ring.h"
+#include "suspend.h"
 
 #define WATCHDOG	"/proc/sys/kernel/nmi_watchdog"
 #define SAMPLE_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
@@ -344,12 +345,36 @@ TEST_F(uncore, member_takes_the_sysctl_from_its_group)
 		EXPECT_TRUE(stands_still(fd[i]));
 }
 
+/* The core writes an event's page whenever the event leaves its PMU or comes back. */
+TEST_F(uncore, is_left_alone_by_a_suspend)
+{
+	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_mmap_page *uncore, *dormant;
+	const char *why = sleep_prepare(SLEEP_PM_TEST);
+	__u32 uncore_writes, dormant_writes;
+
+	if (why)
+		SKIP(return, "%s", why);
+
+	dormant = ring_map(perf_open(&clock, -1, 0, -1, 0), 0);
+	uncore = ring_map(perf_open(&self->attr, -1, 0, -1, 0), 0);
+	ASSERT_NE(NULL, dormant);
+	ASSERT_NE(NULL, uncore);
+	dormant_writes = dormant->lock;
+	uncore_writes = uncore->lock;
+
+	ASSERT_EQ(0, sleep_once(SLEEP_PM_TEST));
+	EXPECT_NE(dormant_writes, dormant->lock);
+	EXPECT_EQ(uncore_writes, uncore->lock);
+}
+
 int main(int argc, char **argv)
 {
 	keep_setting(DORMANT_SYSCTL);
 	keep_setting(WATCHDOG);
 	keep_setting(TIME_PERCENT);
 	keep_setting(SAMPLE_RATE);
+	keep_sleep_settings();
 	cpus_supervise();
 	return test_harness_run(argc, argv);
 }

@@ -149,7 +149,8 @@ static void check_source(struct __test_metadata *_metadata, FIXTURE_DATA(gated) 
 		if (running && running != enabled)
 			continue;
 
-		on = running && !self->throttled;
+		on = running;
+		ASSERT_FALSE(on && self->throttled);
 		ASSERT_TRUE(on ? r.at_least <= count && count <= r.at_most : !count)
 			TH_LOG("%s counted %ld while %s", source_name[source], count,
 			       on ? "on" : "off");

@@ -399,6 +399,33 @@ TEST_F(waiting, switch_that_is_optimised_away)
 	}
 }
 
+/* The clone arrives on HOME, where it takes over the sleeper's context as that stops. */
+TEST_F(waiting, arrival_in_a_switch_that_is_optimised_away)
+{
+	struct sleeper *sleeper = &self->sleeper, *clone = &self->clone;
+	struct perf_event_attr attr = migrations_attr(0);
+	int fd;
+
+	attr.inherit = 1;
+	ASSERT_EQ(0, pin_to_cpu(sleeper->pid, HOME));
+	ASSERT_EQ(0, wake(sleeper, NOTHING));
+	fd = perf_open(&attr, sleeper->pid, HOME, -1, 0);
+	ASSERT_EQ(0, wake(sleeper, CLONE));
+	clone->pid = read_number("/proc/%d/task/%d/children", sleeper->pid, sleeper->pid);
+	if (clone->pid < 0)
+		SKIP(return, "cannot list a task's children");
+	ASSERT_EQ(0, set_priority(0, 3));
+
+	for (int round = 1; round <= WAKES; round++) {
+		ASSERT_EQ(0, pin_to_cpu(clone->pid, AWAY));
+		ASSERT_EQ(0, wake(clone, NOTHING));
+		ASSERT_EQ(0, pin_to_cpu(clone->pid, HOME));
+		ASSERT_EQ(0, send_order(sleeper, NOTHING));
+		ASSERT_EQ(0, wake(clone, NOTHING));
+		ASSERT_EQ(round, read_count(fd));
+	}
+}
+
 TEST_F(waiting, new_task_starts_with_its_group_on)
 {
 	struct perf_event_attr cycles = hardware_attr(HOME), attr = waking_attr(0);

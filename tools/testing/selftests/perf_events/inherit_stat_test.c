@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* With inherit_stat, a switch between parent and child leaves each count with its event. */
+#include "ring.h"
 #include "sources.h"
 #include "times.h"
 
@@ -65,6 +66,50 @@ TEST_F(inherit_stat, counts_stay_apart)
 	}
 	close(ends[0]);
 	ASSERT_EQ(child, waitpid(child, NULL, 0));
+}
+
+/* The layout of PERF_RECORD_READ */
+struct read_record {
+	__u32 pid, tid;
+	struct reading value;
+};
+
+TEST_F(inherit_stat, exit_writes_the_count_of_the_child)
+{
+	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	static struct record record;
+	struct read_record *body = (void *)record.word;
+	struct perf_event_mmap_page *ring;
+	pid_t child;
+	int fd;
+
+	/* An event that is not inherited keeps the two tasks from trading contexts. */
+	attr.inherit_stat = variant->on_both;
+	ASSERT_LE(0, perf_open(&attr, 0, -1, -1, 0));
+
+	attr = source_attr(TRACE);
+	attr.sample_period = 0;
+	attr.inherit = 1;
+	attr.inherit_stat = 1;
+	fd = perf_open(&attr, 0, sched_getcpu(), -1, 0);
+	if (fd < 0)
+		SKIP(return, "cannot open a tracepoint: %s", strerror(errno));
+	ring = ring_map(fd, 1);
+	ASSERT_NE(NULL, ring);
+
+	child = fork();
+	if (!child) {
+		for (int i = 0; i < ROUNDS; i++)
+			fire(TRACE);
+		_exit(0);
+	}
+	ASSERT_EQ(child, waitpid(child, NULL, 0));
+
+	ASSERT_TRUE(ring_next(ring, &record));
+	EXPECT_EQ(PERF_RECORD_READ, record.header.type);
+	EXPECT_EQ(child, body->tid);
+	EXPECT_EQ(ROUNDS, body->value.count);
+	EXPECT_FALSE(ring_next(ring, &record));
 }
 
 TEST_HARNESS_MAIN

@@ -971,8 +971,7 @@ TEST_F(snapshot, signal_for_each_sample)
 	total = group_run(g, 50 * PERIOD + PERIOD / 4);
 
 	check_usual(g, &total);
-	/* A task switch may drain a record before its PMI arrives. */
-	EXPECT_LE(g->samples - 1, __atomic_load_n(&signals, __ATOMIC_RELAXED));
+	EXPECT_EQ(g->samples, __atomic_load_n(&signals, __ATOMIC_RELAXED));
 }
 
 TEST_F(snapshot, refresh_limits_samples)
@@ -1023,7 +1022,7 @@ TEST_F(snapshot, signals_asked_for_while_running)
 	total = group_finish(g);
 
 	check_usual(g, &total);
-	EXPECT_LE(g->samples - 21, __atomic_load_n(&signals, __ATOMIC_RELAXED));
+	EXPECT_EQ(g->samples - 20, __atomic_load_n(&signals, __ATOMIC_RELAXED));
 }
 
 static bool kernel_has_warned(void)

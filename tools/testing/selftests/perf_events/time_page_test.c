@@ -166,20 +166,50 @@ TEST_F_TIMEOUT(self_monitoring, sibling_of_group_that_never_fits, TIMEOUT)
 	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, -1, leader, 0));
 }
 
+/* The event can count on @there and not on @here. Its page invites extrapolation only there. */
+static void expect_left_behind(struct __test_metadata *_metadata, int fd, int here, int there)
+{
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+
+	ASSERT_NE(NULL, page);
+	for (int i = 0; i < 3; i++) {
+		ASSERT_EQ(0, pin_to_cpu(0, here));
+		usleep(5000);
+		EXPECT_FALSE(read_page(page).has_age);
+
+		ASSERT_EQ(0, pin_to_cpu(0, there));
+		if (i)
+			EXPECT_TRUE(read_page(page).has_age);
+		expect_sleeps_left_out(_metadata, fd);
+		if (_metadata->exit_code)
+			return;
+	}
+}
+
 TEST_F_TIMEOUT(self_monitoring, bound_to_another_cpu, TIMEOUT)
 {
 	if (self->other_cpu < 0)
 		SKIP(return, "needs two CPUs");
 	self->attr = hardware_attr(self->other_cpu);
-	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, self->other_cpu, -1, 0));
+	expect_left_behind(_metadata, perf_open(&self->attr, 0, self->other_cpu, -1, 0),
+			   self->cpu, self->other_cpu);
+}
+
+/* It is off the PMU on both CPUs, so no pmu::del() writes its page. */
+TEST_F_TIMEOUT(self_monitoring, bound_to_a_full_pmu, TIMEOUT)
+{
+	if (self->other_cpu < 0)
+		SKIP(return, "needs two CPUs");
+	ASSERT_EQ(0, pmu_fill(&self->rivals, self->other_cpu));
+	self->attr = hardware_attr(self->other_cpu);
+	expect_left_behind(_metadata, perf_open(&self->attr, 0, self->other_cpu, -1, 0),
+			   self->cpu, self->other_cpu);
 }
 
 /* No scheduling of the sibling can write its page here. */
 TEST_F_TIMEOUT(self_monitoring, promoted_on_another_cpu, TIMEOUT)
 {
 	struct perf_event_mmap_page *page;
-	struct reading before, after;
-	struct page_reading r;
 	int leader, fd;
 
 	if (self->other_cpu < 0)
@@ -192,15 +222,11 @@ TEST_F_TIMEOUT(self_monitoring, promoted_on_another_cpu, TIMEOUT)
 	fd = perf_open(&self->attr, 0, self->other_cpu, leader, 0);
 	page = ring_map(fd, 0);
 	ASSERT_NE(NULL, page);
-	if (!read_page(page).has_age)
-		SKIP(return, "cannot extrapolate without cap_user_time");
 
 	work(STRETCH);
 	close(leader);
-	ASSERT_EQ(0, read_event(fd, &before));
-	r = read_page(page);
-	ASSERT_EQ(0, read_event(fd, &after));
-	expect_extrapolates(_metadata, &before, &r, &after);
+	EXPECT_FALSE(read_page(page).has_age);
+	expect_left_behind(_metadata, fd, self->cpu, self->other_cpu);
 }
 
 /*
@@ -279,8 +305,7 @@ TEST(on_another_kind_of_core)
 		SKIP(return, "needs two kinds of core, with PMUs");
 
 	attr = hardware_attr(other);
-	ASSERT_EQ(0, pin_to_cpu(0, cpu));
-	expect_sleeps_left_out(_metadata, perf_open(&attr, 0, -1, -1, 0));
+	expect_left_behind(_metadata, perf_open(&attr, 0, -1, -1, 0), cpu, other);
 }
 
 TEST_HARNESS_MAIN

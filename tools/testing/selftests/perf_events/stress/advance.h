@@ -168,11 +168,13 @@ static inline void advance_event(struct event *e, struct step *step)
 		running.least = 0;
 		count.least = 0;
 	}
-	if (e->throttled || (waits && e->in_hardware_group))
+	/* A group can be off for a waiting task, whose times then do not say so. */
+	if (waits && (e->throttled || e->in_hardware_group))
 		count.least = 0;
 	if (step->worker)
 		e->due += count.least;
-	if (e->crowded) {
+	e->may_have_throttled |= e->throttled;
+	if (e->crowded || e->throttled) {
 		e->may_have_waited = true;
 		running.least = 0;
 		count.least = 0;

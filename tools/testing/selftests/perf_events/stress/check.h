@@ -54,15 +54,18 @@ static inline void check_since_previous(struct event *e, struct reading now)
 	__u64 enabled = now.enabled - e->previous.enabled;
 	__u64 running = now.running - e->previous.running;
 	__u64 count = now.count - e->previous.count;
+	/* A throttle can come between the moments at which the count and the times are read. */
+	bool may_trail = e->may_have_throttled && is_cpu_wide(e) && is_continuous(e->kind);
 	const char *wrong = NULL;
 
 	if (running > enabled)
 		wrong = "it ran for longer than it was enabled";
 	else if (running < enabled && !e->may_have_waited)
-		wrong = "it waited, though there was room for it";
+		wrong = "it waited, though it had room and no throttle";
 	else if (running == enabled && count < e->due)
 		wrong = "it never waited, and yet missed some of the work";
-	else if (!running && count && e->kind != MSR && !counts_while_waiting(e->kind))
+	else if (!running && count && e->kind != MSR && !counts_while_waiting(e->kind) &&
+		 !may_trail)
 		wrong = "it counted without running";
 
 	if (wrong)
@@ -89,7 +92,8 @@ static inline void check_reading(struct event *e, struct reading now)
 	}
 	e->previous = now;
 	e->has_previous = true;
-	e->may_have_waited = e->crowded;
+	e->may_have_waited = e->crowded || e->throttled;
+	e->may_have_throttled = e->throttled;
 	e->due = 0;
 }
 

@@ -72,7 +72,8 @@ struct event {
 	struct reading previous;
 	__u64 most_enabled_then[MAX_WORKERS];
 	bool has_previous;
-	bool may_have_waited;
+	bool may_have_waited;	/* for the PMU, or for the end of a throttle */
+	bool may_have_throttled;
 	__u64 due;		/* what the workers gave it, if it never did wait */
 
 	struct ring ring;

@@ -1,0 +1,473 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A PEBS record is the same sample whether its PMI takes it from the buffer, or
+ * a read, a stop or a task switch gets there first. Any PEBS format will do.
+ *
+ * Each round has one overflow, a little further ahead of the drain than in the
+ * last, so that the PMI lands after the drain, inside it, and before it.
+ *
+ * Run as root.
+ */
+#define _GNU_SOURCE
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "bpf_reader.h"
+#include "pebs_group.h"
+
+#define ROUNDS	64
+#define STEP	37	/* instructions by which a round is longer than the last */
+
+enum kind {
+	PLAIN,		/* may be batched */
+	GROUP_READ,	/* takes snapshots, where there are any */
+	NO_RELOAD,	/* the driver starts each period */
+};
+
+enum drainer { READ, BPF_READ, DISABLE, SLEEP };
+
+static int signals;
+
+static void count_signal(int number)
+{
+	__atomic_add_fetch(&signals, 1, __ATOMIC_RELAXED);
+}
+
+static int signals_so_far(void)
+{
+	return __atomic_load_n(&signals, __ATOMIC_RELAXED);
+}
+
+static struct perf_event_attr sampler(struct group *g, enum kind kind)
+{
+	struct perf_event_attr attr = precise(g, INSTRUCTIONS, PERIOD);
+
+	if (kind != GROUP_READ)
+		attr.sample_type &= ~PERF_SAMPLE_READ;
+	attr.wakeup_events = kind == NO_RELOAD;
+	return attr;
+}
+
+static struct perf_event_attr trapping(struct group *g, enum kind kind)
+{
+	struct __test_metadata *_metadata = g->metadata;
+	struct perf_event_attr attr = sampler(g, kind);
+
+	attr.sigtrap = 1;
+	attr.remove_on_exec = 1;
+	ASSERT_NE(SIG_ERR, signal(SIGTRAP, count_signal));
+	return attr;
+}
+
+static void ask_for_signals(struct group *g)
+{
+	struct __test_metadata *_metadata = g->metadata;
+
+	ASSERT_NE(SIG_ERR, signal(SIGIO, count_signal));
+	ASSERT_EQ(0, fcntl(g->fd[0], F_SETOWN, getpid()));
+	ASSERT_EQ(0, fcntl(g->fd[0], F_SETFL, O_ASYNC));
+}
+
+/* Give the leader a program that reads it, counts its own runs, and drops the sample. */
+static void attach_dropper(struct group *g, struct bpf_reader *dropper)
+{
+	struct __test_metadata *_metadata = g->metadata;
+
+	ASSERT_EQ(0, bpf_reader_load(dropper, BPF_PROG_TYPE_PERF_EVENT));
+	ASSERT_EQ(0, bpf_reader_set(dropper, g->fd[0]));
+	group_ioctl(g, 0, PERF_EVENT_IOC_SET_BPF, dropper->program);
+}
+
+static long runs_of(struct bpf_reader *dropper)
+{
+	struct bpf_result result;
+
+	return bpf_reader_result(dropper, &result) ? -1 : (long)result.runs;
+}
+
+static int new_samples(struct group *g)
+{
+	return ring_count(g->ring, PERF_RECORD_SAMPLE);
+}
+
+static void renew_period(struct group *g, int member)
+{
+	__u64 period = PERIOD;
+
+	group_ioctl(g, member, PERF_EVENT_IOC_PERIOD, (long)&period);
+}
+
+static void stop(struct group *g)
+{
+	group_ioctl(g, 0, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+FIXTURE(drain) {
+	struct core_pmu pmu;
+	struct group g;
+	struct bpf_reader reader;
+};
+
+FIXTURE_VARIANT(drain) {
+	enum kind kind;
+	enum drainer drainer;
+};
+
+FIXTURE_VARIANT_ADD(drain, plain_read) { PLAIN, READ };
+FIXTURE_VARIANT_ADD(drain, plain_bpf_read) { PLAIN, BPF_READ };
+FIXTURE_VARIANT_ADD(drain, plain_disable) { PLAIN, DISABLE };
+FIXTURE_VARIANT_ADD(drain, plain_sleep) { PLAIN, SLEEP };
+FIXTURE_VARIANT_ADD(drain, group_read) { GROUP_READ, READ };
+FIXTURE_VARIANT_ADD(drain, group_bpf_read) { GROUP_READ, BPF_READ };
+FIXTURE_VARIANT_ADD(drain, group_disable) { GROUP_READ, DISABLE };
+FIXTURE_VARIANT_ADD(drain, group_sleep) { GROUP_READ, SLEEP };
+FIXTURE_VARIANT_ADD(drain, no_reload_disable) { NO_RELOAD, DISABLE };
+FIXTURE_VARIANT_ADD(drain, no_reload_sleep) { NO_RELOAD, SLEEP };
+
+FIXTURE_SETUP(drain)
+{
+	if (!pmu_enter(&self->pmu, false))
+		SKIP(return, "no PMU with PEBS");
+	if (geteuid() || !have_bpf())
+		SKIP(return, "needs root and BPF");
+	group_init(&self->g, _metadata, &self->pmu);
+	ASSERT_EQ(0, bpf_reader_load(&self->reader, BPF_PROG_TYPE_RAW_TRACEPOINT));
+}
+
+FIXTURE_TEARDOWN(drain)
+{
+}
+
+/* @attr leads, and a sibling counts the same event. */
+static void open_pair(struct group *g, struct bpf_reader *reader, struct perf_event_attr attr)
+{
+	struct __test_metadata *_metadata = g->metadata;
+
+	group_add(g, attr);
+	group_add(g, counting(g, INSTRUCTIONS));
+	ASSERT_EQ(0, bpf_reader_set(reader, g->fd[0]));
+}
+
+static void check_pair(struct group *g)
+{
+	struct sample total = group_read(g);
+
+	/* A reload discards the events by which a record trails its overflow. */
+	if (!g->pmu->late)
+		EXPECT_COUNT(g, total.count[1], total.count[0]);
+}
+
+/* Overflow, and go on for @lead instructions. */
+static void overflow_and_drain(struct group *g, struct bpf_reader *reader,
+			       enum drainer drainer, int lead)
+{
+	struct __test_metadata *_metadata = g->metadata;
+
+	work(PERIOD + lead);
+	switch (drainer) {
+	case READ:
+		group_read(g);
+		break;
+	case BPF_READ:
+		ASSERT_EQ(0, bpf_run(reader->program));
+		break;
+	case DISABLE:
+		stop(g);
+		break;
+	case SLEEP:
+		usleep(500);
+		break;
+	}
+}
+
+static void run_rounds(struct group *g, struct bpf_reader *reader, enum drainer drainer)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		renew_period(g, 0);
+		group_start(g);
+		overflow_and_drain(g, reader, drainer, round * STEP);
+		stop(g);
+	}
+
+	check_pair(g);
+}
+
+TEST_F(drain, program_drops_each_sample)
+{
+	struct bpf_reader dropper;
+
+	open_pair(&self->g, &self->reader, sampler(&self->g, variant->kind));
+	attach_dropper(&self->g, &dropper);
+	run_rounds(&self->g, &self->reader, variant->drainer);
+
+	EXPECT_EQ(ROUNDS, runs_of(&dropper));
+	EXPECT_EQ(0, new_samples(&self->g));
+}
+
+TEST_F(drain, signal_for_each_sample)
+{
+	open_pair(&self->g, &self->reader, sampler(&self->g, variant->kind));
+	ask_for_signals(&self->g);
+	run_rounds(&self->g, &self->reader, variant->drainer);
+
+	EXPECT_EQ(ROUNDS, signals_so_far());
+	EXPECT_EQ(ROUNDS, new_samples(&self->g));
+}
+
+TEST_F(drain, sigtrap_for_each_sample)
+{
+	open_pair(&self->g, &self->reader, trapping(&self->g, variant->kind));
+	run_rounds(&self->g, &self->reader, variant->drainer);
+
+	EXPECT_EQ(ROUNDS, signals_so_far());
+	EXPECT_EQ(ROUNDS, new_samples(&self->g));
+}
+
+/* The drained sample is the last that the limit allows, or the last but one. */
+TEST_F(drain, refresh_limit)
+{
+	struct group *g = &self->g;
+
+	open_pair(&self->g, &self->reader, sampler(g, variant->kind));
+	for (int round = 0; round < 2 * ROUNDS; round++) {
+		int limit = 1 + round % 2;
+		__u64 count;
+
+		renew_period(g, 0);
+		group_ioctl(g, 0, PERF_EVENT_IOC_REFRESH, limit);
+		overflow_and_drain(g, &self->reader, variant->drainer, round / 2 * STEP);
+		if (limit > 1)
+			group_start(g);
+		work(4 * PERIOD + 2 * g->pmu->skid);
+
+		/* It has disabled itself. */
+		group_read(g);
+		count = group_read(g).count[0];
+		ASSERT_EQ(count, group_read(g).count[0]) TH_LOG("round %d", round);
+		ASSERT_EQ(limit, new_samples(g)) TH_LOG("round %d", round);
+	}
+}
+
+/* The smallest steps, with a PMI that stops the event wherever it lands */
+TEST_F(drain, pmi_at_each_point)
+{
+	struct group *g = &self->g;
+
+	open_pair(g, &self->reader, sampler(g, variant->kind));
+	for (int lead = 0; lead < ROUNDS * STEP; lead += WORK_ROUND) {
+		renew_period(g, 0);
+		group_ioctl(g, 0, PERF_EVENT_IOC_REFRESH, 1);
+		overflow_and_drain(g, &self->reader, variant->drainer, lead);
+		stop(g);
+		ASSERT_EQ(1, new_samples(g)) TH_LOG("lead %d", lead);
+	}
+}
+
+struct range {
+	__u64 start, end;
+};
+
+/* Where the kernel's function @name lies. Empty if that is not known. */
+static struct range kernel_function(const char *name)
+{
+	FILE *file = fopen("/proc/kallsyms", "r");
+	struct range range = {};
+	char symbol[512];
+	__u64 address;
+
+	while (file && !range.end && fscanf(file, "%llx %*c %511s%*[^\n]", &address, symbol) == 2) {
+		if (!strcmp(symbol, name))
+			range.start = address;
+		else if (range.start && address > range.start)
+			range.end = address;
+	}
+	if (file)
+		fclose(file);
+	return range;
+}
+
+/* The length and then the entries of the call chain in @r, which must end with them */
+static const __u64 *chain_of(struct group *g, const struct record *r, bool has_counts)
+{
+	struct __test_metadata *_metadata = g->metadata;
+	const __u64 *chain = &r->word[4 + (has_counts ? 1 + 2 * g->size : 0)];
+
+	ASSERT_EQ(r->header.size, (const char *)&chain[1 + chain[0]] - (const char *)r);
+	return chain;
+}
+
+/* A PMI may find the task anywhere in the kernel, but not building this very chain. */
+TEST_F(drain, call_chain)
+{
+	struct range unwinder = kernel_function("get_perf_callchain");
+	struct group *g = &self->g;
+	struct perf_event_attr attr = sampler(g, variant->kind);
+	int samples = 0, foreign = 0, with_user_part = 0;
+	static struct record r;
+
+	if (!unwinder.end)
+		SKIP(return, "no kernel symbols");
+
+	attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	open_pair(&self->g, &self->reader, attr);
+	run_rounds(&self->g, &self->reader, variant->drainer);
+
+	while (ring_next(g->ring, &r)) {
+		const __u64 *chain;
+
+		if (r.header.type != PERF_RECORD_SAMPLE)
+			continue;
+
+		samples++;
+		chain = chain_of(g, &r, variant->kind == GROUP_READ);
+		for (__u64 i = 1; i <= chain[0]; i++) {
+			foreign += chain[i] >= unwinder.start && chain[i] < unwinder.end;
+			with_user_part += chain[i] == PERF_CONTEXT_USER && i < chain[0];
+		}
+	}
+	EXPECT_EQ(ROUNDS, samples);
+	EXPECT_EQ(ROUNDS, with_user_part);
+	EXPECT_EQ(0, foreign);
+}
+
+FIXTURE(pending) {
+	struct core_pmu pmu;
+	struct group g;
+};
+
+FIXTURE_VARIANT(pending) { enum kind kind; };
+FIXTURE_VARIANT_ADD(pending, plain) { PLAIN };
+FIXTURE_VARIANT_ADD(pending, group) { GROUP_READ };
+
+FIXTURE_SETUP(pending)
+{
+	if (!pmu_enter(&self->pmu, false))
+		SKIP(return, "no PMU with PEBS");
+	if (geteuid() || !have_bpf())
+		SKIP(return, "needs root and BPF");
+	group_init(&self->g, _metadata, &self->pmu);
+}
+
+FIXTURE_TEARDOWN(pending)
+{
+}
+
+/* A page fault's sample reads the group, which drains a sample in the middle of it. */
+TEST_F(pending, call_chain_of_the_reader)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = sampling(g, PERF_COUNT_SW_PAGE_FAULTS, 1);
+	size_t page = getpagesize(), size = ROUNDS * page;
+	static struct record r;
+	int faults = 0;
+	char *area;
+
+	area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ASSERT_NE(MAP_FAILED, area);
+	madvise(area, size, MADV_NOHUGEPAGE);
+
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr.sample_max_stack = 1;
+	group_add(g, attr);
+	attr = sampler(g, variant->kind);
+	attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	group_add(g, attr);
+
+	for (int round = 0; round < ROUNDS; round++) {
+		renew_period(g, 1);
+		group_start(g);
+		work(PERIOD + round * STEP);
+		__atomic_store_n(area + round * page, 1, __ATOMIC_RELAXED);
+		stop(g);
+	}
+
+	while (ring_next(g->ring, &r)) {
+		const __u64 *chain;
+
+		if (r.header.type != PERF_RECORD_SAMPLE || r.word[0] != g->id[0])
+			continue;
+
+		faults++;
+		chain = chain_of(g, &r, true);
+		ASSERT_EQ(2, chain[0]);
+		ASSERT_EQ(PERF_CONTEXT_USER, chain[1]);
+		ASSERT_EQ(r.word[1], chain[2]);
+	}
+	EXPECT_EQ(group_read(g).count[0], faults);
+	EXPECT_LE(ROUNDS, faults);
+}
+
+/* A batch, or a PMI with a long skid, has several records. */
+TEST_F(pending, program_attached_while_running)
+{
+	struct group *g = &self->g;
+	struct bpf_reader dropper;
+
+	group_add(g, sampler(g, variant->kind));
+	group_start(g);
+	attach_dropper(g, &dropper);
+	work(20 * PERIOD);
+	stop(g);
+
+	EXPECT_EQ(20, runs_of(&dropper));
+	EXPECT_EQ(0, new_samples(g));
+}
+
+/* The drain finds more records than the limit allows. */
+TEST_F(pending, refresh_limit_set_while_running)
+{
+	struct group *g = &self->g;
+
+	group_add(g, sampler(g, variant->kind));
+	group_start(g);
+	group_ioctl(g, 0, PERF_EVENT_IOC_REFRESH, 2);
+	work(4 * PERIOD);
+	group_read(g);
+	work(4 * PERIOD);
+	stop(g);
+
+	EXPECT_EQ(2, new_samples(g));
+}
+
+TEST_F(pending, signals_are_not_batched)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = sampler(g, variant->kind);
+
+	attr.sample_period += 2 * g->pmu->skid;
+	group_add(g, attr);
+	ask_for_signals(g);
+	group_run(g, 20 * attr.sample_period);
+
+	EXPECT_EQ(20, g->samples);
+	EXPECT_EQ(20, signals_so_far());
+}
+
+/* The SIGTRAP has nowhere to go, and the sample is kept. */
+TEST_F(pending, sigtrap_at_exit)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = trapping(g, variant->kind);
+	int status, go[2];
+	char byte = 0;
+
+	ASSERT_EQ(0, pipe(go));
+	g->pid = fork();
+	ASSERT_LE(0, g->pid);
+	if (!g->pid) {
+		close(go[1]);
+		if (syscall(__NR_read, go[0], &byte, 1) == 1)
+			work(PERIOD);
+		syscall(__NR_exit, 0);
+	}
+	group_add(g, attr);
+	group_start(g);
+	ASSERT_EQ(1, write(go[1], &byte, 1));
+	ASSERT_EQ(g->pid, waitpid(g->pid, &status, 0));
+
+	EXPECT_EQ(0, status);
+	EXPECT_EQ(1, new_samples(g));
+}
+
+TEST_HARNESS_MAIN
