@@ -29,8 +29,8 @@ CHECKPATCH = ["--strict", "--no-signoff", "--no-tree", "--quiet", "--show-types"
 UNAVOIDABLE = {"tools/perf/util/bpf_skel/": "VOLATILE",
                "tools/perf/tests/shell/": "SPDX_LICENSE_TAG",
                "tools/perf/util/perf_event_attr_fprintf.c": "CAMELCASE"}
-# It does not compile for x86. The series changes one flag there.
-ARM_ONLY = "drivers/perf/arm_pmu.c"
+# They do not compile for x86. The series changes a line or two in each.
+OTHER_ARCHES = ("drivers/perf/arm_pmu.c", "arch/s390/")
 # The model is QEMU code, with QEMU's names for types.
 QEMU_STYLE = ["--ignore", "CAMELCASE,PREFER_KERNEL_TYPES"]
 
@@ -156,7 +156,8 @@ def compile_checks(builder: Builder) -> list[str]:
     added = added_lines(builder.source)
     files = [file for file in added if file.endswith(".c")]
     checks: list[tuple[Callable[[Builder, list[str]], Step], list[str]]] = [
-        (_check_kernel, [file for file in files if not file.startswith(("tools/", ARM_ONLY))]),
+        (_check_kernel, [file for file in files
+                         if not file.startswith(("tools/", *OTHER_ARCHES))]),
         (_check_perf, [file for file in files
                        if file.startswith("tools/perf/") and not file.endswith(".bpf.c")]),
         (_check_selftests, [file for file in files if file.startswith(SELFTESTS)])]

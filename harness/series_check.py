@@ -25,7 +25,8 @@ CONFIGS = {"without PERF_EVENTS": ("arm64", ["PERF_EVENTS"]),
            "without BPF": ("x86_64", ["BPF", "BPF_SYSCALL", "NET"]),
            "for i386": ("x86_64", ["64BIT"])}
 # The option without which kbuild leaves a file out
-NEEDS = {"kernel/events/": "PERF_EVENTS", "arch/x86/": "X86", "drivers/perf/": "ARM_PMU",
+NEEDS = {"arch/s390/": "S390",
+         "kernel/events/": "PERF_EVENTS", "arch/x86/": "X86", "drivers/perf/": "ARM_PMU",
          "kernel/trace/bpf_trace": "BPF_EVENTS"}
 PAGES = "perf"
 

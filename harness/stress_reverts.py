@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Show that the testers can fail: take out one fix at a time, and expect them to notice."""
 
+import os
 import re
 import tempfile
 from dataclasses import replace
@@ -20,13 +21,12 @@ from .stress_tester import Totals
 FIXES = {
     "Activate a CPU context whatever its first event's cgroup": "model",
     "Finish a cgroup switch on a PMU that loses its cgroup events": "model",
-    "Leave children's times out of a per-thread sample": "model",
-    "Start a sibling that joins a group of another software PMU": "model",
-    "Let inherit_stat swap an event's totals with its own copy": "race"}
+    "Leave children's times out of a per-thread sample": "model"}
+MODES = ("model", "race")
 # The most that it may take
 PATIENCE = Totals(1_000_000, 100)
-# A fix that is part of a larger patch cannot be reverted. Each diff here puts its fault back, and
-# its "Scenes:" line names the kind of scene that is to catch it.
+# A fix that is part of a larger patch, or that later ones build on, cannot be reverted. Each diff
+# here puts its fault back, and its "Caught by:" line names a mode or a kind of scene.
 FAULTS = HARNESS / "faults"
 
 
@@ -55,64 +55,70 @@ def _with(source: Source, fault: Path, scratch: Path) -> Source:
 
 
 def kind_of(fault: Path) -> str:
-    line = re.search(r"^Scenes: (\w+)$", fault.read_text(), re.MULTILINE)
-    if not line or line[1] not in scenes.KINDS:
-        raise Error(f"{fault} needs a line 'Scenes: ' with one of: {', '.join(scenes.KINDS)}")
+    kinds = [*scenes.KINDS, *MODES]
+    line = re.search(r"^Caught by: (\w+)$", fault.read_text(), re.MULTILINE)
+    if not line or line[1] not in kinds:
+        raise Error(f"{fault} needs a line 'Caught by: ' with one of: {', '.join(kinds)}")
     return line[1]
 
 
-def _kernel(project: Project, source: Source) -> Path:
-    return replace(project.builder("patched"), source=source).kernel("release")
-
-
-def _put_faults_back(project: Project, seed: int) -> list[str]:
-    """A fault is caught if it makes a scene worse than on stock, and none is without it."""
-    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
-        faults = {fault.stem: (kind_of(fault), _with(project.patched, fault, Path(scratch)))
-                  for fault in sorted(FAULTS.glob("*.diff"))}
-    failures = [] if faults else [f"{FAULTS} holds no fault"]
-
-    scripts = {kind: scenes.Script(project, kind, seed) for kind, _ in faults.values()}
-    for script in scripts.values():
-        control = script.play(project.kernel, "control")
-        failures += [f"with no fault: {found}" for found in scenes.worse(script.stock, control)]
-
-    for name, (kind, source) in faults.items():
-        say(f"With the fault '{name}'")
-        faulty = scripts[kind].play(_kernel(project, source), name)
-        # A kernel that does not boot shows nothing.
-        if faulty.scenes and (found := scenes.worse(scripts[kind].stock, faulty)):
-            print(f"{name}\n  caught {len(found)} times, first in {found[0]}", flush=True)
-        else:
-            failures.append(f"with '{name}': {faulty.problem or 'nothing was noticed'}")
-    return failures
-
-
-def _revert_fixes(project: Project, seed: int) -> list[str]:
-    source, timeout = project.patched, project.options.timeout or 1800
+def _faulty_sources(project: Project) -> dict[str, tuple[str, Source]]:
+    """By its name, what is to catch each fault that TESTS chooses, and the source that has it."""
+    source, words = project.patched, os.environ.get("TESTS", "").split()
     head = "HEAD" if source.git == project.work_tree.git else source.revision
     with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
-        sources = {subject: _without(source, head, subject, Path(scratch)) for subject in FIXES}
+        faults = {fault.stem: (kind_of(fault), _with(source, fault, Path(scratch)))
+                  for fault in sorted(FAULTS.glob("*.diff"))}
+        faults |= {subject: (mode, _without(source, head, subject, Path(scratch)))
+                   for subject, mode in FIXES.items()}
+    faults = {name: fault for name, fault in faults.items()
+              if not words or any(word in name for word in words)}
+    if not faults:
+        raise Error(f"TESTS={' '.join(words)} is in the name of no fault")
+    return faults
 
-    failures = []
-    for subject, mode in FIXES.items():
-        say(f"Without '{subject}'")
-        guest = tester.new_guest(project)
-        guest.kernel = _kernel(project, sources[subject])
-        report = tester.run(guest, tester.command(mode, seed, PATIENCE), timeout, "revert")
-        if not report.complaint:
-            failures.append(f"without '{subject}': {report.problem or 'nothing was noticed'}")
-            continue
-        print(f"{subject}\n  caught after {report.totals.ops:,} operations: {report.complaint}",
-              flush=True)
-        if report.replay:
-            print(f"  {report.replay}", flush=True)
-            control = tester.run(tester.new_guest(project), report.replay, timeout, "control")
-            if control.complaint or control.problem:
-                failures.append(f"the sequence for '{subject}' fails with that fix too: "
-                                f"{control.complaint or control.problem}")
-    return failures
+
+def _scenes_catch(script: scenes.Script, name: str, kernel: Path) -> list[str]:
+    """A fault is caught if it makes a scene worse than on stock."""
+    faulty = script.play(kernel, name)
+    # A kernel that does not boot shows nothing.
+    if not faulty.scenes or not (found := scenes.worse(script.stock, faulty)):
+        return [f"with '{name}': {faulty.problem or 'nothing was noticed'}"]
+    print(f"{name}\n  caught {len(found)} times, first in {found[0]}", flush=True)
+    return []
+
+
+def _tester_catches(project: Project, command: str, name: str, kernel: Path) -> list[str]:
+    """A fault is caught if the tester fails, by a sequence that passes without it."""
+    timeout = project.options.timeout or 1800
+    guest = tester.new_guest(project)
+    guest.kernel = kernel
+    report = tester.run(guest, command, timeout, "revert")
+    if not report.complaint:
+        return [f"with '{name}': {report.problem or 'nothing was noticed'}"]
+    print(f"{name}\n  caught after {report.totals.ops:,} operations: {report.complaint}",
+          flush=True)
+    if report.replay:
+        print(f"  {report.replay}", flush=True)
+        control = tester.run(tester.new_guest(project), report.replay, timeout, "control")
+        if control.complaint or control.problem:
+            return [f"the sequence for '{name}' fails without that fault too: "
+                    f"{control.complaint or control.problem}"]
+    return []
 
 
 def run(project: Project, seed: int) -> list[str]:
-    return _put_faults_back(project, seed) + _revert_fixes(project, seed)
+    faults = _faulty_sources(project)
+    scripts = {kind: scenes.Script(project, kind, seed)
+               for kind, _ in faults.values() if kind not in MODES}
+    failures = [f"with no fault: {found}" for script in scripts.values()
+                for found in scenes.worse(script.stock, script.play(project.kernel, "control"))]
+
+    for name, (kind, source) in faults.items():
+        say(f"With the fault '{name}'")
+        kernel = replace(project.builder("patched"), source=source).kernel("release")
+        if kind in MODES:
+            failures += _tester_catches(project, tester.command(kind, seed, PATIENCE), name, kernel)
+        else:
+            failures += _scenes_catch(scripts[kind], name, kernel)
+    return failures

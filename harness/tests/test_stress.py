@@ -81,6 +81,6 @@ class Scenes(unittest.TestCase):
         self.assertEqual(len(scenes.wrong(play())), 1)
         self.assertEqual(scenes.wrong(play("wrong", "declared")), [])
 
-    def test_each_stored_fault_names_its_scenes(self):
+    def test_each_stored_fault_names_what_catches_it(self):
         self.assertEqual({kind_of(fault) for fault in FAULTS.glob("*.diff")},
-                         {"crowd", "idle", "storm"})
+                         {"crowd", "idle", "storm", "model", "race"})
