@@ -48,6 +48,8 @@ static void perf_event_hold(struct perf_event *member, u64 now, bool overflowed)
 
 	if (is_clock_event(member)) {
 		pmu->read(member);
+		/* It must not have counted more than it has run. */
+		now = perf_clock();
 	} else if ((pmu->capabilities & PERF_PMU_CAP_GROUP_STOP) && running) {
 		if (!overflowed)
 			pmu->stop(member, 0);
@@ -103,6 +105,7 @@ static void perf_event_throttle(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 	bool software = is_software_event(event);
+	bool was_held = event->held >= PERF_HELD_THROTTLED;
 	u64 now = perf_clock();
 
 	event->hw.interrupts = MAX_INTERRUPTS;
@@ -120,6 +123,10 @@ static void perf_event_throttle(struct perf_event *event)
 		return;
 
 	perf_event_hold(event, now, true);
+
+	/* It has run on while another member's throttle holds the group. */
+	if (was_held)
+		return;
 
 	if (leader->nr_siblings && perf_group_can_hold(event)) {
 		/* A hardware overflow comes from the handler, which has done this. */
@@ -195,7 +202,7 @@ static void perf_event_unthrottle(struct perf_event *event)
 		return;
 
 	if (throttled) {
-		event->hw.interrupts = 0;
+		perf_event_renew_allowance(event);
 		perf_log_throttle(event, 1);
 	}
 

@@ -85,11 +85,18 @@ static __always_inline bool waiter_less(struct rb_node *a, const struct rb_node 
 	return waiter_cmp(&key, b) < 0;
 }
 
-/* The events of @ctx that have the CPU and the source of @key */
-#define for_each_waiter(event, ctx, key)						\
-	for (event = node_to_waiter(rb_find_first(key, &(ctx)->waiters, waiter_cmp_source)); \
-	     event;									\
-	     event = node_to_waiter(rb_next_match(key, &event->hw.waiter_node, waiter_cmp_source)))
+/* These two go through the events of @ctx that have the CPU and the source of @key. */
+static __always_inline struct perf_event *
+first_waiter(struct perf_event_context *ctx, const struct waiter_key *key)
+{
+	return node_to_waiter(rb_find_first(key, &ctx->waiters, waiter_cmp_source));
+}
+
+static __always_inline struct perf_event *
+next_waiter(struct perf_event *event, const struct waiter_key *key)
+{
+	return node_to_waiter(rb_next_match(key, &event->hw.waiter_node, waiter_cmp_source));
+}
 
 /* The copy of @event in the equivalent context @ctx. It has none if it is being closed. */
 static struct perf_event *waiter_in(struct perf_event_context *ctx, struct perf_event *event)
@@ -173,8 +180,9 @@ static void perf_migration_hand_over(struct perf_event_context *from,
 	struct waiter_key key = { .cpu = cpu, .source = MIGRATION };
 	struct perf_event *event, *twin;
 
-	for_each_waiter(event, from, &key) {
-		if (event->migrated_at != from->nr_stops || (cpu == -1 && !is_sampling_event(event)))
+	for (event = first_waiter(from, &key); event; event = next_waiter(event, &key)) {
+		if (event->migrated_at != from->nr_stops ||
+		    (cpu == -1 && !is_sampling_event(event)))
 			continue;
 
 		twin = waiter_in(running, event);
@@ -288,9 +296,9 @@ void __perf_event_task_migrate(struct task_struct *task, int cpu)
 	if (!ctx)
 		return;
 
-	for_each_waiter(event, ctx, &anywhere)
+	for (event = first_waiter(ctx, &anywhere); event; event = next_waiter(event, &anywhere))
 		perf_migration_depart(event);
-	for_each_waiter(event, ctx, &there)
+	for (event = first_waiter(ctx, &there); event; event = next_waiter(event, &there))
 		perf_migration_depart(event);
 	raw_spin_unlock(&ctx->lock);
 }
@@ -409,7 +417,7 @@ static void perf_tp_event_target_task(struct task_struct *task, u64 count,
 	if (!ctx)
 		return;
 
-	for_each_waiter(event, ctx, &key) {
+	for (event = first_waiter(ctx, &key); event; event = next_waiter(event, &key)) {
 		if (is_waiting(event))
 			perf_tp_event_waiting(event, &hit);
 	}

@@ -50,7 +50,7 @@ static inline int set_sample_rate(struct sysctls *old, long rate)
 	       write_file(SYSCTL "perf_cpu_time_max_percent", "%ld", old->percent) ? -1 : 0;
 }
 
-/* The first overflow in each tick throttles. */
+/* Two overflows in a tick begin a throttle, and one in each tick then keeps it up. */
 static inline int throttle_at_once(struct sysctls *old)
 {
 	return set_sample_rate(old, 1);

@@ -84,7 +84,7 @@ TEST_F(inherit_stat, exit_writes_the_count_of_the_child)
 	int fd;
 
 	/* An event that is not inherited keeps the two tasks from trading contexts. */
-	attr.inherit_stat = variant->on_both;
+	attr.inherit = variant->on_both;
 	ASSERT_LE(0, perf_open(&attr, 0, -1, -1, 0));
 
 	attr = source_attr(TRACE);
@@ -97,19 +97,21 @@ TEST_F(inherit_stat, exit_writes_the_count_of_the_child)
 	ring = ring_map(fd, 1);
 	ASSERT_NE(NULL, ring);
 
-	child = fork();
-	if (!child) {
-		for (int i = 0; i < ROUNDS; i++)
-			fire(TRACE);
-		_exit(0);
-	}
-	ASSERT_EQ(child, waitpid(child, NULL, 0));
+	for (int hits = 1; hits <= ROUNDS; hits++) {
+		child = fork();
+		if (!child) {
+			for (int i = 0; i < hits; i++)
+				fire(TRACE);
+			_exit(0);
+		}
+		ASSERT_EQ(child, waitpid(child, NULL, 0));
 
-	ASSERT_TRUE(ring_next(ring, &record));
-	EXPECT_EQ(PERF_RECORD_READ, record.header.type);
-	EXPECT_EQ(child, body->tid);
-	EXPECT_EQ(ROUNDS, body->value.count);
-	EXPECT_FALSE(ring_next(ring, &record));
+		ASSERT_TRUE(ring_next(ring, &record));
+		EXPECT_EQ(PERF_RECORD_READ, record.header.type);
+		EXPECT_EQ(child, body->tid);
+		EXPECT_EQ(hits, body->value.count);
+		EXPECT_FALSE(ring_next(ring, &record));
+	}
 }
 
 TEST_HARNESS_MAIN

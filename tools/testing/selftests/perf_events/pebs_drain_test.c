@@ -204,6 +204,20 @@ TEST_F(drain, program_drops_each_sample)
 	EXPECT_EQ(0, new_samples(&self->g));
 }
 
+/* The event was batching its samples, and nothing here drains them. */
+TEST_F(drain, program_joins_a_running_event)
+{
+	struct group *g = &self->g;
+	struct bpf_reader dropper;
+
+	open_pair(g, &self->reader, sampler(g, variant->kind));
+	group_start(g);
+	attach_dropper(g, &dropper);
+	work(4 * PERIOD + 2 * g->pmu->skid);
+
+	EXPECT_LT(0, runs_of(&dropper));
+}
+
 TEST_F(drain, signal_for_each_sample)
 {
 	open_pair(&self->g, &self->reader, sampler(&self->g, variant->kind));

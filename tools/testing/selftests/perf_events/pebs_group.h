@@ -201,7 +201,7 @@ static inline struct sample group_run(struct group *g, long insns)
 	return group_finish(g);
 }
 
-/* From now on an event is throttled at its first overflow in a tick. */
+/* From now on two overflows in a tick begin a throttle, and one keeps it up. */
 static inline void throttle_at_once(struct group *g, long *old_rate)
 {
 	struct __test_metadata *_metadata = g->metadata;

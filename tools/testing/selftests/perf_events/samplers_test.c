@@ -70,7 +70,7 @@ TEST(each_gets_its_own_record)
 			ASSERT_LE(start[i], record.word[1]);
 			ASSERT_GE(end, record.word[1]);
 			ASSERT_EQ(!i, frames > 0);
-			/* The registers are a word for their ABI, and the one that was asked for. */
+			/* The registers take a word for their ABI, and one for the first. */
 			ASSERT_EQ(sizeof(record.header) + (3 + frames + 2 * i) * sizeof(__u64),
 				  record.header.size);
 		}

@@ -116,6 +116,25 @@ TEST_F_TIMEOUT(throttle, spares_a_clock_on_an_idle_cpu, TIMEOUT)
 	EXPECT_EQ(0, ring_count(ring, PERF_RECORD_THROTTLE));
 }
 
+/* Each sample uses up the allowance of its tick. */
+TEST_F_TIMEOUT(throttle, spares_an_event_that_keeps_to_the_limit, TIMEOUT)
+{
+	struct perf_event_attr attr = software(PERF_COUNT_SW_CPU_CLOCK, 50 * MSEC);
+	struct perf_event_mmap_page *ring;
+
+	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+	ring = ring_map(perf_open(&attr, -1, IDLE_CPU, -1, 0), 16);
+	ASSERT_NE(NULL, ring);
+
+	for (int samples = 0; samples < 10;) {
+		usleep(10000);
+		while (ring_next(ring, &record)) {
+			ASSERT_EQ(PERF_RECORD_SAMPLE, record.header.type);
+			samples++;
+		}
+	}
+}
+
 /* An idle CPU takes a few ticks a second of its own accord, and HZ is 100 at least. */
 TEST_F_TIMEOUT(throttle, ends_on_an_idle_cpu, TIMEOUT)
 {
@@ -164,6 +183,23 @@ TEST_F_TIMEOUT(throttle, takes_only_the_samples_of_a_lone_tracepoint, TIMEOUT)
 	EXPECT_EQ(r.enabled, r.running);
 }
 
+/* The best of several, since a virtual CPU may not run for all of its time */
+static __u64 cycles_per_msec(void)
+{
+	struct perf_event_attr cycles = hardware_attr(CPU);
+	__u64 best = 0;
+
+	for (int i = 0; i < 30; i++) {
+		int fd = perf_open(&cycles, 0, -1, -1, 0);
+		struct reading r;
+
+		if (!fault_pages(100) && !read_event(fd, &r) && r.count * MSEC > best * r.running)
+			best = r.count * MSEC / r.running;
+		close(fd);
+	}
+	return best;
+}
+
 /*
  * The group is on for about a millisecond in each tick. Scaling is an estimate,
  * and takes the tick and the overflow for time spent on faults: hence the margin.
@@ -181,12 +217,8 @@ TEST_F_TIMEOUT(throttle, is_made_up_for_by_scaling, TIMEOUT)
 		SKIP(return, "no hardware PMU");
 
 	ASSERT_EQ(0, fault_pages(1000));
-	fd = perf_open(&cycles, 0, -1, -1, 0);
-	ASSERT_EQ(0, fault_pages(2000));
-	ASSERT_EQ(0, read_event(fd, &r));
-
+	cycles.sample_period = cycles_per_msec();
 	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
-	cycles.sample_period = r.count * MSEC / r.running;
 	cycles.disabled = 1;
 	leader = perf_open(&cycles, 0, -1, -1, 0);
 	fd = perf_open(&attr, 0, -1, leader, 0);
@@ -237,7 +269,8 @@ FIXTURE_SETUP(held)
 
 	if (sysctls_save(&self->sysctls) || pin_to_cpu(0, CPU))
 		SKIP(return, "needs root, and CPU %d", CPU);
-	if ((variant->leader == LEADER_CYCLES || variant->member == HARDWARE) && !have_hardware(CPU))
+	if ((variant->leader == LEADER_CYCLES || variant->member == HARDWARE) &&
+	    !have_hardware(CPU))
 		SKIP(return, "no hardware PMU");
 	if (variant->member == OTHER_PMU && msr < 0)
 		SKIP(return, "no msr PMU");
@@ -352,7 +385,8 @@ static int by_group(FIXTURE_DATA(held) * self, struct reading *r)
 
 	if (!self->group)
 		return by_read(self, r);
-	if (read_event(self->leader, &leader) || read_group(self->group, &group) || by_read(self, r))
+	if (read_event(self->leader, &leader) || read_group(self->group, &group) ||
+	    by_read(self, r))
 		return -1;
 
 	r->count = group.member[1].count;
@@ -394,6 +428,21 @@ TEST_F_TIMEOUT(held, page, TIMEOUT)
 	check_path(_metadata, self, by_page);
 }
 
+/* The counter starts again without a new period, and so from a raw value. */
+TEST_F_TIMEOUT(held, page_afterwards, TIMEOUT)
+{
+	for (int round = 0; round < 4 * ROUNDS; round++) {
+		__u64 count;
+
+		await_throttle(self);
+		ASSERT_LE(0, read_count(self->fd));
+		while (!throttle_ended(self))
+			;
+		count = read_page(self->page).count;
+		ASSERT_LE(count, (__u64)read_count(self->fd));
+	}
+}
+
 /* The first sample after a throttle has left out as much time as a read(2) inside it. */
 TEST_F_TIMEOUT(held, sample, TIMEOUT)
 {
@@ -405,8 +454,8 @@ TEST_F_TIMEOUT(held, sample, TIMEOUT)
 			ASSERT_EQ(0, read_event(self->leader, &before));
 		} while (throttle_ended(self));
 
-		while (!ring_next(self->ring, &record) || record.header.type != PERF_RECORD_SAMPLE ||
-		       sample->enabled < before.enabled)
+		while (!ring_next(self->ring, &record) ||
+		       record.header.type != PERF_RECORD_SAMPLE || sample->enabled < before.enabled)
 			;
 		ASSERT_LT(before.running, before.enabled);
 		EXPECT_LE(before.enabled - before.running, sample->enabled - sample->running);

@@ -156,6 +156,19 @@ TEST_F_TIMEOUT(self_monitoring, counting, TIMEOUT)
 	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, -1, -1, 0));
 }
 
+/* The reset writes the page just after an update of the count. */
+TEST_F_TIMEOUT(self_monitoring, count_after_a_reset, TIMEOUT)
+{
+	int fd = perf_open(&self->attr, 0, -1, -1, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	__u64 count;
+
+	ASSERT_NE(NULL, page);
+	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_RESET, 0));
+	count = read_page(page).count;
+	EXPECT_LE(count, (__u64)read_count(fd));
+}
+
 TEST_F_TIMEOUT(self_monitoring, sibling_of_group_that_never_fits, TIMEOUT)
 {
 	int leader;

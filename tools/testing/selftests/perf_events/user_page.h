@@ -12,6 +12,7 @@
 struct page_reading {
 	struct reading written;	/* as the kernel left it */
 	bool on_pmu;		/* the page names a counter */
+	__u64 count;		/* as written, or with the counter if it may be read */
 	bool has_age;		/* cap_user_time */
 	__u64 age;		/* nanoseconds since it was written */
 };
@@ -29,6 +30,22 @@ static inline __u64 user_cycles(void)
 
 	asm volatile("isb; mrs %0, cntvct_el0" : "=r" (cycles) : : "memory");
 	return cycles;
+#else
+	return 0;
+#endif
+}
+
+/* What the counter that @page names adds to its offset, where this file can read it */
+static inline __s64 user_counter(struct perf_event_mmap_page *page)
+{
+#if defined(__x86_64__)
+	__u32 index = page->index, low, high;
+	int shift = 64 - page->pmc_width;
+
+	if (!index || !page->cap_user_rdpmc)
+		return 0;
+	asm volatile("rdpmc" : "=a" (low), "=d" (high) : "c" (index - 1) : "memory");
+	return (__s64)(((__u64)high << 32 | low) << shift) >> shift;
 #else
 	return 0;
 #endif
@@ -59,6 +76,7 @@ static inline struct page_reading read_page(struct perf_event_mmap_page *page)
 		r.written.enabled = page->time_enabled;
 		r.written.running = page->time_running;
 		r.on_pmu = page->index;
+		r.count = r.written.count + user_counter(page);
 		r.has_age = page->cap_user_time && cycles;
 		r.age = page_age(page, cycles);
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
