@@ -314,6 +314,8 @@ static inline int probes_work(struct probes *probes)
 	for (int i = 0; i < 4 * CYCLES_PERIOD; i++)
 		asm volatile("");
 	spin(3 * CLOCK_PERIOD);
+	/* An emulator's timer can be late. This one expires after the clock's. */
+	usleep(1000);
 
 	return visit(probes->cpu, HITS);
 }

@@ -61,6 +61,10 @@ static inline void regroup_open(struct regroup *r, struct counter *c)
 	c->attr.disabled = one_in(8);
 	c->finding = finding_of("%s", kind_name[c->kind]);
 	counter_open(c, r->pid);
+
+	/* What is installed while its task is switching out stays off for the rest of that. */
+	for (int i = 0; i < REGROUP_SLOTS; i++)
+		r->slot[i].may_wait |= r->slot[i].leader == c->leader && r->target != ON_CPU;
 }
 
 static inline void regroup_close(struct regroup *r, struct counter *c)
@@ -112,6 +116,7 @@ static inline void regroup_check(struct regroup *r)
 		else if (span.count || span.enabled || span.running)
 			grade(c->finding, WRONG, "off, yet count +%lld, enabled +%lld",
 			      span.count, span.enabled);
+		c->may_wait = false;
 	}
 }
 
