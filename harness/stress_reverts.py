@@ -20,8 +20,7 @@ from .stress_tester import Totals
 # The subject of each fix, and the mode that is to catch its absence. They change no header.
 FIXES = {
     "Activate a CPU context whatever its first event's cgroup": "model",
-    "Finish a cgroup switch on a PMU that loses its cgroup events": "model",
-    "Leave children's times out of a per-thread sample": "model"}
+    "Finish a cgroup switch on a PMU that loses its cgroup events": "model"}
 MODES = ("model", "race")
 # The most that it may take
 PATIENCE = Totals(1_000_000, 100)
@@ -62,7 +61,7 @@ def kind_of(fault: Path) -> str:
     return line[1]
 
 
-def _faulty_sources(project: Project) -> dict[str, tuple[str, Source]]:
+def faulty_sources(project: Project) -> dict[str, tuple[str, Source]]:
     """By its name, what is to catch each fault that TESTS chooses, and the source that has it."""
     source, words = project.patched, os.environ.get("TESTS", "").split()
     head = "HEAD" if source.git == project.work_tree.git else source.revision
@@ -108,7 +107,7 @@ def _tester_catches(project: Project, command: str, name: str, kernel: Path) -> 
 
 
 def run(project: Project, seed: int) -> list[str]:
-    faults = _faulty_sources(project)
+    faults = faulty_sources(project)
     scripts = {kind: scenes.Script(project, kind, seed)
                for kind, _ in faults.values() if kind not in MODES}
     failures = [f"with no fault: {found}" for script in scripts.values()

@@ -3,12 +3,14 @@
 
 import contextlib
 import io
+import os
 import shutil
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
-from harness import apply, cache, mail, save
+from harness import apply, cache, mail, save, stress_reverts
 from harness.errors import Error
 from harness.git import Git, identity
 from harness.options import REPO, SERIES_BASE, Options
@@ -50,6 +52,13 @@ class Real(unittest.TestCase):
             self.assertEqual(copy.key(), series.key())
             self.assertEqual((copy.folder / "series").read_text(),
                              (series.folder / "series").read_text())
+
+    def test_every_fault_can_still_be_put_back(self):
+        project = self.project.variant(SERIES_BASE, "patched")
+        with mock.patch.dict(os.environ, TESTS=""):
+            trees = [source.revision for _, source in
+                     stress_reverts.faulty_sources(project).values()]
+        self.assertEqual(len(set(trees)), len(trees))
 
     def test_a_dropped_option_is_named(self):
         builder = self.project.builder("patched")
