@@ -9,19 +9,22 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import (boots, cache, deb_check, debian, mail, matrix, reference, selfcheck, series_check,
-               user_tree)
-from . import bench as benchmarks
-from . import deb as packaging
-from . import lint as linter
-from . import stress as stress_test
-from .apply import patched
-from .errors import Error
-from .git import Source
-from .guest import Outcome
-from .options import HARNESS, REPO, Options, path
-from .project import SOURCE_PACKAGES, Project
-from .steps import say
+from harness import cache, debian
+from harness.build import deb as packaging
+from harness.checks import boots, matrix, reference, selfcheck
+from harness.checks import packages as deb_check
+from harness.checks import series as series_check
+from harness.checks import lint as linter
+from harness.checks.bench import costs as benchmarks
+from harness.checks.stress import parts as stress_test
+from harness.errors import Error
+from harness.guest.machine import Outcome
+from harness.options import Options, REPO, SCENARIOS, path
+from harness.project import SOURCE_PACKAGES, Project
+from harness.source import mail, user_tree
+from harness.source.apply import patched
+from harness.source.git import Source
+from harness.steps import say
 
 
 def _succeeded(outcome: Outcome, what: str) -> None:
@@ -35,10 +38,10 @@ def demo(project: Project) -> None:
     if project.options.arch != "x86_64":
         raise Error("the demo uses perf, which only x86_64 guests have")
     debian.require(project.packages(), install=True)
-    for script in sorted((HARNESS / "demo").glob("*.sh")):
+    for script in sorted((SCENARIOS / "demos").glob("*.sh")):
         guest = project.guest()
         project.add_tests(guest)
-        for source in (HARNESS / "demo").glob("*.c"):
+        for source in (SCENARIOS / "demos").glob("*.c"):
             guest.root.add_program(f"files/{source.stem}", project.compiled(source))
         print(flush=True)
         _succeeded(guest.run(script.read_text(), project.options.timeout or 600,

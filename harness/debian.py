@@ -9,9 +9,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import cache
-from .errors import Error
-from .steps import Step, output, run, say
+from harness import cache
+from harness.errors import Error
+from harness.steps import Step, output, run, say
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 INDEX_SECONDS = 24 * 3600

@@ -5,10 +5,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import Error
+from harness.errors import Error
 
 HARNESS = Path(__file__).resolve().parent
 REPO = HARNESS.parent
+SCENARIOS = REPO / "scenarios"
 # The repo holds our files as this base has them.
 SERIES_BASE = "6.12"
 BASES = (SERIES_BASE, "7.3")

@@ -6,16 +6,18 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from . import apply, base, cache, debian, emulator, pahole
-from .build import CROSS, Builder
-from .errors import Error
-from .git import Source
-from .guest import Guest
-from .initramfs import Initramfs
-from .options import REPO, Options
-from .patches import Series
-from .steps import output, say
-from .worktree import WorkTree
+from harness import cache, debian
+from harness.build import emulator, pahole
+from harness.build.kbuild import CROSS, Builder
+from harness.errors import Error
+from harness.guest.initramfs import Initramfs
+from harness.guest.machine import Guest
+from harness.options import REPO, Options
+from harness.source import apply, base
+from harness.source.git import Source
+from harness.source.patches import Series
+from harness.source.worktree import WorkTree
+from harness.steps import output, say
 
 SOURCE_PACKAGES = ["debian-archive-keyring", "git", "xz-utils"]
 BUILD_PACKAGES = ["bc", "bison", "build-essential", "ccache", "flex", "rsync"]

@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 
-from . import cache
-from .errors import Error
+from harness import cache
+from harness.errors import Error
 
 Command = Sequence[str | Path]
 Env = Mapping[str, str] | None

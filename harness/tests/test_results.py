@@ -3,8 +3,8 @@
 
 import unittest
 
-from harness.lint import on_our_lines
-from harness.results import Result, Tally, Verdict, parse
+from harness.checks.lint import on_our_lines
+from harness.checks.results import Result, Tally, Verdict, parse
 
 
 def verdicts(text, status):

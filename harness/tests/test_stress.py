@@ -3,9 +3,9 @@
 
 import unittest
 
-from harness import stress_scenes as scenes
-from harness.stress_perf_test import verdicts, worse
-from harness.stress_reverts import FAULTS, kind_of
+from harness.checks.stress import scenes
+from harness.checks.stress.perf_test import verdicts, worse
+from harness.checks.stress.reverts import FAULTS, kind_of
 
 OUTPUT = """\
   1: First                : Ok

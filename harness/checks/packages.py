@@ -7,13 +7,13 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
-from . import cache, debian
-from .deb import PERF_PACKAGE
-from .errors import Error
-from .guest import Guest
-from .initramfs import Initramfs
-from .options import HARNESS
-from .steps import Step, output
+from harness import cache, debian
+from harness.build.deb import PERF_PACKAGE
+from harness.errors import Error
+from harness.guest.initramfs import Initramfs
+from harness.guest.machine import Guest
+from harness.options import SCENARIOS
+from harness.steps import Step, output
 
 PACKAGES = ["debootstrap"]
 SCENARIO = """\
@@ -67,7 +67,7 @@ def check(packages: list[Path], machine: list[str], timeout: int) -> None:
     with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
         kernel = _install(packages, Path(scratch))
         root = WithDebian(Path(scratch, "debian.cpio"))
-        root.add_file("offline-cpu.sh", HARNESS / "boots/installed-perf.sh")
+        root.add_file("offline-cpu.sh", SCENARIOS / "deb/installed-perf.sh")
         outcome = Guest("x86_64", machine, kernel, root, 2, extra=["-m", "3G"]).run(
             SCENARIO, timeout, title="packages")
     if outcome.problem or outcome.status:

@@ -4,8 +4,8 @@
 import unittest
 from collections.abc import Iterator
 
-from .options import HARNESS, REPO
-from .results import Result, Verdict
+from harness.checks.results import Result, Verdict
+from harness.options import HARNESS, REPO
 
 
 def _cases(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the series costs: run harness/bench/ on each kernel, and judge the figures."""
+"""What the series costs: run scenarios/bench/ on each kernel, and judge the figures."""
 
 import os
 import tempfile
@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cache as once
 from pathlib import Path
 
-from . import bench_growth, bench_guest, bench_report, cache, debian
-from .bench_report import Figure, Line
-from .errors import Error
-from .git import Git, identity
-from .guest import Guest
-from .options import HARNESS, SERIES_BASE, path
-from .project import Project
-from .steps import say
+from harness import cache, debian
+from harness.checks.bench import measure, report
+from harness.checks.bench import growth as bench_growth
+from harness.checks.bench.report import Figure, Line
+from harness.errors import Error
+from harness.guest.machine import Guest
+from harness.options import SCENARIOS, SERIES_BASE, path
+from harness.project import Project
+from harness.source.git import Git, identity
+from harness.steps import say
 
 PATCHED, STOCK, BPF_FIXED, MAINLINE = "patched", "stock", "stock with the BPF fix", "stock 7.3"
 BPF_FIX = "bpf: Offer bpf_perf_event_read_value() to tracing programs again"
@@ -106,13 +108,13 @@ def _project(project: Project, kernel: str) -> Project:
 
 
 def _guest(project: Project, kernel: str) -> Guest:
-    guest = _project(project, kernel).guest(append=bench_guest.APPEND)
-    guest.cpus = bench_guest.CPUS
+    guest = _project(project, kernel).guest(append=measure.APPEND)
+    guest.cpus = measure.CPUS
     if kernel == BPF_FIXED:
         guest.kernel = _bpf_fixed(_project(project, kernel))
-    for source in (HARNESS / "bench").glob("*.c"):
+    for source in (SCENARIOS / "bench").glob("*.c"):
         guest.root.add_file(f"files/{source.stem}", project.compiled(source))
-    guest.root.add_file("files/bperf.sh", HARNESS / "bench/bperf.sh")
+    guest.root.add_file("files/bperf.sh", SCENARIOS / "bench/bperf.sh")
     return guest
 
 
@@ -123,7 +125,7 @@ def _measure(project: Project, kernel: str, commands: set[str]) -> dict[str, Fig
     ordered = sorted(commands, key=lambda command: (
         not command.endswith(" none"), not command.endswith(" cpu_wide"),
         not command.startswith("hot-path"), command))
-    return bench_guest.measure(_guest(project, kernel), kernel, ordered,
+    return measure.measure(_guest(project, kernel), kernel, ordered,
                                project.options.timeout or 600)
 
 
@@ -140,7 +142,7 @@ def judge(row: Row, figures: Figures) -> Line:
         return limit is not None and ours.value - slack <= (
             theirs.value * limit if row.ratio else theirs.value + limit)
 
-    verdict = "aim met" if within(row.aim) else "holds" if within(row.must) else bench_report.FAILS
+    verdict = "aim met" if within(row.aim) else "holds" if within(row.must) else report.FAILS
     baseline = f"{row.baseline}, reopening" if row.theirs else row.baseline
     return Line(row.title, baseline, theirs, ours, row.ratio, row.must, row.aim, verdict)
 
@@ -168,23 +170,23 @@ def _costs(project: Project, rows: list[Row], hotplug: bool, folder: Path | None
 
     figures = {kernel: _measure(project, kernel, wanted) for kernel, wanted in commands.items()}
     lines = [judge(row, figures) for row in rows]
-    failed = [line.title for line in lines if line.verdict == bench_report.FAILS]
+    failed = [line.title for line in lines if line.verdict == report.FAILS]
     versions = sorted({_project(project, kernel).stock.version for kernel in commands})
     text = f"Linux {' and '.join(versions)}.\n"
     if lines:
-        text += f"\n{bench_report.comparison(lines)}"
+        text += f"\n{report.comparison(lines)}"
     if hotplug:
         ours = figures[PATCHED]
         linear = is_linear(ours)
         failed += [] if linear else [HOTPLUG]
-        text += "\n" + bench_report.hotplug(
+        text += "\n" + report.hotplug(
             {events: (ours[f"hotplug cycle {events}"], ours[f"hotplug irqs-off {events}"])
              for events in DORMANT_EVENTS}, linear)
 
     print(text, end="", flush=True)
     if folder:
-        bench_report.write(folder, "make bench", text)
-        (folder / "cost.svg").write_text(bench_report.chart(lines))
+        report.write(folder, "make bench", text)
+        (folder / "cost.svg").write_text(report.chart(lines))
         say(f"Wrote cost.md and cost.svg in {folder}")
     return failed
 
@@ -195,11 +197,11 @@ def _growth(project: Project, rows: list[bench_growth.Row], folder: Path | None)
     debian.require(project.packages(), install=True)
     stock = project.variant(base, STOCK)
     lines = bench_growth.run(stock, project.variant(base, PATCHED), rows)
-    text = f"Growth on Linux {stock.stock.version}.\n\n{bench_report.growth(lines)}"
+    text = f"Growth on Linux {stock.stock.version}.\n\n{report.growth(lines)}"
 
     print(text, end="", flush=True)
     if folder:
-        bench_report.write(folder, f"make bench, growth on {base}", text)
+        report.write(folder, f"make bench, growth on {base}", text)
         say(f"Wrote the growth table to cost.md in {folder}")
     return [line.title for line in lines if not line.holds]
 

@@ -6,11 +6,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import cache, debian
-from .build import EVERY_PERF, PERF_INPUTS, Builder
-from .errors import Error
-from .patches import read, write
-from .steps import output, say
+from harness import cache, debian
+from harness.build.kbuild import EVERY_PERF, PERF_INPUTS, Builder
+from harness.errors import Error
+from harness.source.patches import read, write
+from harness.steps import output, say
 
 PACKAGES = ["asciidoc-base", "cpio", "debhelper", "docbook-xsl", "kmod", "libnuma-dev",
             "libslang2-dev", "python3", "xmlto"]

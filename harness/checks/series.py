@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from . import apply, debian, pahole
-from .build import CROSS, PERF_FLAGS, SELFTESTS, Builder
-from .errors import Error
-from .lint import added_lines, objects_of
-from .options import some_of
-from .project import ARCH_PACKAGES, Project
-from .steps import output
+from harness import debian
+from harness.build import pahole
+from harness.build.kbuild import CROSS, PERF_FLAGS, SELFTESTS, Builder
+from harness.checks.lint import added_lines, objects_of
+from harness.errors import Error
+from harness.options import some_of
+from harness.project import ARCH_PACKAGES, Project
+from harness.source import apply
+from harness.steps import output
 
 PACKAGES = ["python3-sphinx", "python3-yaml", *ARCH_PACKAGES["x86_64"], *ARCH_PACKAGES["arm64"]]
 # An architecture that allows it, and the options to turn off. The others would select the first.

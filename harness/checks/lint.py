@@ -10,13 +10,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, emulator, mail
-from .build import SELFTESTS, Builder
-from .errors import Error
-from .git import Source
-from .options import HARNESS, REPO
-from .patches import read
-from .steps import JOBS, Command, Step, run, say
+from harness import cache
+from harness.build import emulator
+from harness.build.kbuild import SELFTESTS, Builder
+from harness.errors import Error
+from harness.options import HARNESS, REPO
+from harness.source import mail
+from harness.source.git import Source
+from harness.source.patches import read
+from harness.steps import JOBS, Command, Step, run, say
 
 PACKAGES = ["flake8", "mypy", "perl", "shellcheck", "sparse"]
 DIAGNOSTIC = re.compile(r"(\S+?):(\d+):\d+: (?:warning|error): .*")

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache
-from .errors import Error
-from .git import Source
-from .options import HARNESS
-from .steps import JOBS, Step, output
+from harness import cache
+from harness.errors import Error
+from harness.options import HARNESS
+from harness.source.git import Source
+from harness.steps import JOBS, Step, output
 
 CROSS = {"x86_64": "", "arm64": "aarch64-linux-gnu-"}
 IMAGE = {"x86_64": "arch/x86/boot/bzImage", "arm64": "arch/arm64/boot/Image"}
@@ -87,10 +87,10 @@ class Builder:
                  objects.parent, environment())
 
     def fragments(self, flavor: str) -> str:
-        files = [HARNESS / f"config/{name}.config"
+        files = [HARNESS / f"build/config/{name}.config"
                  for name in ("common", self.arch, flavor, f"{self.arch}-{flavor}")]
         wanted = "".join(file.read_text() for file in files if file.exists())
-        table = HARNESS / f"config/{self.source.version.rpartition('.')[0]}.replacements"
+        table = HARNESS / f"build/config/{self.source.version.rpartition('.')[0]}.replacements"
         if table.exists():
             for old, new in re.findall(r"^(CONFIG_\S+) (\S+)$", table.read_text(), re.MULTILINE):
                 wanted = wanted.replace(old, new)

@@ -6,8 +6,8 @@ import stat
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from .options import HARNESS
-from .steps import run
+from harness.options import HARNESS
+from harness.steps import run
 
 FOLDERS = ("dev", "proc", "root", "run", "sys", "tmp", "var/tmp")
 USERS = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"
@@ -20,7 +20,7 @@ class Initramfs:
             self._add(folder, stat.S_IFDIR | 0o755, b"")
         self.add_file("bin/busybox", busybox)
         self._add("bin/sh", stat.S_IFLNK | 0o777, b"busybox")
-        self.add_file("init", HARNESS / "init.sh")
+        self.add_file("init", HARNESS / "guest/init.sh")
         self.add_text("etc/passwd", USERS)
 
     def _add(self, name: str, mode: int, data: bytes | Path) -> None:

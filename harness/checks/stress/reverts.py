@@ -7,15 +7,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from . import cache
-from . import stress_scenes as scenes
-from . import stress_tester as tester
-from .errors import Error
-from .git import Git, Source
-from .options import HARNESS
-from .project import Project
-from .steps import say
-from .stress_tester import Totals
+from harness import cache
+from harness.checks.stress import scenes, tester
+from harness.checks.stress.tester import Totals
+from harness.errors import Error
+from harness.options import HARNESS
+from harness.project import Project
+from harness.source.git import Git, Source
+from harness.steps import say
 
 # The subject of each fix, and the mode that is to catch its absence. They change no header.
 FIXES = {
@@ -26,7 +25,7 @@ MODES = ("model", "race")
 PATIENCE = Totals(1_000_000, 100)
 # A fix that is part of a larger patch, or that later ones build on, cannot be reverted. Each diff
 # here puts its fault back, and its "Caught by:" line names a mode or a kind of scene.
-FAULTS = HARNESS / "faults"
+FAULTS = HARNESS / "checks/stress/faults"
 
 
 def _without(source: Source, head: str, subject: str, scratch: Path) -> Source:

@@ -5,10 +5,10 @@ import re
 import shlex
 import tempfile
 
-from .bench_report import Figure
-from .errors import Error
-from .guest import Guest
-from .steps import say
+from harness.checks.bench.report import Figure
+from harness.errors import Error
+from harness.guest.machine import Guest
+from harness.steps import say
 
 # One that is measured, one that takes it down and up, and one on which work waits for it.
 CPUS = 3

@@ -7,12 +7,13 @@ import shlex
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from . import bench_guest, cache
-from .bench_report import Figure, Growth
-from .guest import Guest
-from .initramfs import Initramfs
-from .options import HARNESS
-from .project import Project
+from harness import cache
+from harness.checks.bench import measure
+from harness.checks.bench.report import Figure, Growth
+from harness.guest.initramfs import Initramfs
+from harness.guest.machine import Guest
+from harness.options import SCENARIOS
+from harness.project import Project
 
 SIZES = (10, 100, 1000)
 # At the largest size, as a share of stock
@@ -209,13 +210,13 @@ def _guest(project: Project) -> Guest:
     """It has no perf, so that only a kernel needs building."""
     options = project.options
     root = Initramfs(Path("/bin/busybox"))
-    root.add_file("files/growth", project.compiled(HARNESS / "bench/growth.c"))
+    root.add_file("files/growth", project.compiled(SCENARIOS / "bench/growth.c"))
     return Guest(options.arch, project.machine(options.pmu), project.kernel, root,
-                 bench_guest.CPUS, f"{bench_guest.APPEND} {options.append}", INSTRUCTION_CLOCK)
+                 measure.CPUS, f"{measure.APPEND} {options.append}", INSTRUCTION_CLOCK)
 
 
 def _measure(project: Project, commands: list[str]) -> dict[str, Figure]:
-    return bench_guest.measure(_guest(project), f"{project.options.kernel}, growth", commands,
+    return measure.measure(_guest(project), f"{project.options.kernel}, growth", commands,
                                project.options.timeout or 1800)
 
 
@@ -226,7 +227,7 @@ def _measure_once(project: Project, commands: list[str]) -> dict[str, Figure]:
         (into / "figures").write_text(json.dumps([astuple(figures[each]) for each in commands]))
 
     guest = _guest(project)
-    key = cache.key(guest.kernel, project.compiled(HARNESS / "bench/growth.c"), guest.append,
+    key = cache.key(guest.kernel, project.compiled(SCENARIOS / "bench/growth.c"), guest.append,
                     *guest.machine, *guest.extra, *commands)
     saved = json.loads((cache.artifact("growth", key, fill) / "figures").read_text())
     return {command: Figure(*figure) for command, figure in zip(commands, saved)}

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from . import debian, stress_perf_test, stress_random, stress_reverts, stress_scenes
-from .errors import Error
-from .options import HARNESS, SERIES_BASE, number, some_of
-from .project import Project
-from .steps import say
+from harness import debian
+from harness.checks.stress import perf_test, randomized, reverts, scenes
+from harness.errors import Error
+from harness.options import SCENARIOS, SERIES_BASE, number, some_of
+from harness.project import Project
+from harness.steps import say
 
-LONG = HARNESS / "long"
+LONG = SCENARIOS / "long"
 
 
 def _variant(project: Project, arch: str, flavor: str) -> Project:
@@ -38,16 +39,16 @@ def run(project: Project) -> None:
     if project.options.kernel != "patched":
         raise Error("make stress tests the series: it needs KERNEL=patched")
     seed, percent = number("SEED", 10**9) or 1, number("SIZE", 100_000) or 100
-    random = partial(stress_random.run, seed=seed, percent=percent)
+    random = partial(randomized.run, seed=seed, percent=percent)
 
     # The kernel that each part needs, and what runs it and returns its failures
     parts: dict[str, tuple[str, str, Callable[[Project], list[str]]]] = {
         "x86_64": ("x86_64", "debug", random),
         "arm64": ("arm64", "debug", random),
         "long": ("x86_64", "release", _long_scripts),
-        "perf-test": ("x86_64", "release", stress_perf_test.run),
-        "stock": ("x86_64", "release", partial(stress_scenes.run, seed=seed, percent=percent)),
-        "reverts": ("x86_64", "release", partial(stress_reverts.run, seed=seed))}
+        "perf-test": ("x86_64", "release", perf_test.run),
+        "stock": ("x86_64", "release", partial(scenes.run, seed=seed, percent=percent)),
+        "reverts": ("x86_64", "release", partial(reverts.run, seed=seed))}
     if project.options.base != SERIES_BASE:
         parts = {"stock": parts["stock"]}
     chosen = some_of("PARTS", list(parts)) or [name for name in parts if name != "reverts"]

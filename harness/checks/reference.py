@@ -4,16 +4,19 @@
 import re
 from pathlib import Path
 
-from . import base, cache, debian, emulator
-from .errors import Error
-from .guest import Guest
-from .initramfs import Initramfs
-from .steps import output, say
+from harness import cache, debian
+from harness.build import emulator
+from harness.errors import Error
+from harness.guest.initramfs import Initramfs
+from harness.guest.machine import Guest
+from harness.options import SCENARIOS
+from harness.source import base
+from harness.steps import output, say
 
 PACKAGES = ["busybox-static", "libc6-dev", *emulator.PACKAGES]
 SUITE = base.SUITES["7.3"]
 IMAGE = r"linux-binary-7\.3\.([0-9]+)\+deb[0-9]+-amd64"
-PROGRAM = emulator.MODEL / "guest/reference.c"
+PROGRAM = SCENARIOS / "reference/reference.c"
 # Two calls of one function must run the same instructions.
 CFLAGS = ("-O1", "-fno-inline", "-Wall", "-static")
 SETTINGS = ("skid=0", "skid=200", "skid=200,hybrid=on")

@@ -5,10 +5,10 @@ import re
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from .guest import Guest
-from .project import Project
-from .results import Verdict, parse
-from .steps import new_log
+from harness.checks.results import Verdict, parse
+from harness.guest.machine import Guest
+from harness.project import Project
+from harness.steps import new_log
 
 # Hotplug, cgroup moves and the last close of a tracepoint all wait for RCU.
 APPEND = "rcupdate.rcu_expedited=1"

@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import debian
-from .errors import Error
-from .guest import Guest
-from .options import BASES, HARNESS, path
-from .project import Project
-from .results import Result, Tally, Verdict, parse
-from .steps import JOBS, new_log
+from harness import debian
+from harness.checks.results import Result, Tally, Verdict, parse
+from harness.errors import Error
+from harness.guest.machine import Guest
+from harness.options import BASES, SCENARIOS, path
+from harness.project import Project
+from harness.steps import JOBS, new_log
 
 # BOOTS is for the tests of the harness itself.
-FOLDER = path("BOOTS") or HARNESS / "boots"
+FOLDER = path("BOOTS") or SCENARIOS / "boots"
 BEGIN, END = "=== begin", "=== end"
 
 

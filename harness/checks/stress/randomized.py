@@ -4,11 +4,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from . import stress_tester as tester
-from .guest import Guest
-from .project import Project
-from .steps import say
-from .stress_tester import Report, Totals
+from harness.checks.stress import tester
+from harness.checks.stress.tester import Report, Totals
+from harness.guest.machine import Guest
+from harness.project import Project
+from harness.steps import say
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, debian
-from .git import Source
-from .guest import Guest
-from .project import Project
-from .steps import JOBS, new_log, output, say
+from harness import cache, debian
+from harness.guest.machine import Guest
+from harness.project import Project
+from harness.source.git import Source
+from harness.steps import JOBS, new_log, output, say
 
 TESTS = "tools/perf/tests"
 # From the best to the worst

@@ -1,18 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-"""QEMU with our Intel PMU model (harness/pmu): build it, and choose its settings."""
+"""QEMU with our Intel PMU model (qemu-pmu/): build it, and choose its settings."""
 
 import os
 import shutil
 from pathlib import Path
 
-from . import cache, debian
-from .errors import Error
-from .steps import JOBS, Step, run
+from harness import cache, debian
+from harness.errors import Error
+from harness.options import REPO
+from harness.steps import JOBS, Step, run
 
 PACKAGES = ["dpkg-dev", "gcc", "libfdt-dev", "libglib2.0-dev", "libpixman-1-dev", "make", "meson",
             "ninja-build", "patch", "pkg-config", "qemu-system-data", "seabios", "zlib1g-dev"]
 
-MODEL = Path(__file__).parent / "pmu"
+MODEL = REPO / "qemu-pmu"
 BINARY = "qemu-system-x86_64"
 SERIES = "7.2"
 CONFIGURE = ["--target-list=x86_64-softmmu", "--without-default-features", "--enable-tcg",

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from . import stress_tester as tester
-from .project import Project
-from .steps import new_log, say
+from harness.checks.stress import tester
+from harness.project import Project
+from harness.steps import new_log, say
 
 KINDS = ("samplers", "idle", "regroup", "storm", "crowd")
 # How many times scene_test's own size the run is at SIZE=100

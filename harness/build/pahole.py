@@ -5,8 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
-from . import cache, debian
-from .steps import JOBS, Step, output
+from harness import cache, debian
+from harness.steps import JOBS, Step, output
 
 # What a base needs to make its BTF, where Debian 12's 1.24 will not do.
 OLDEST = {"7.3": (1, 26)}

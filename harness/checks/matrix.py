@@ -5,11 +5,12 @@ import os
 from dataclasses import replace
 from itertools import product
 
-from . import boots, debian
-from .errors import Error
-from .options import BASES
-from .project import Project
-from .steps import say
+from harness import debian
+from harness.checks import boots
+from harness.errors import Error
+from harness.options import BASES
+from harness.project import Project
+from harness.steps import say
 
 
 def _values(name: str, *choices: str) -> list[str]:

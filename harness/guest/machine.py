@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from . import cache
-from .initramfs import Initramfs
-from .options import HARNESS
-from .steps import environment, new_log, output
+from harness import cache
+from harness.guest.initramfs import Initramfs
+from harness.options import HARNESS
+from harness.steps import environment, new_log, output
 
 PANIC = re.compile(r"Kernel panic - not syncing")
 REPORT = re.compile(r"WARNING:|\bBUG\b|Oops|Internal error:|UBSAN:|general protection fault"
@@ -86,7 +86,7 @@ class Guest:
 
     def slow_clock(self, slowdown: int) -> None:
         """Make the guest's time pass so many times more slowly than the host's."""
-        source = HARNESS / "slow-clock.c"
+        source = HARNESS / "guest/slow-clock.c"
 
         def fill(into: Path) -> None:
             output(["gcc", "-O2", "-Wall", "-shared", "-fPIC", f"-DSLOWDOWN={slowdown}", "-o",

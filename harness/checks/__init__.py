@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What judges the series: tests, lint, benchmarks and stress."""
