@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Counting, overflow and the PMI.
+ * Counting and overflow.
  *
  * Translated code knows nothing of counters. It has a budget: the number of
  * instructions that may retire before the model has something to do. A block
@@ -12,46 +12,10 @@
  * Only one ring has a budget at a time, so a change of ring comes here too.
  */
 #include "model.h"
-#include "qemu/main-loop.h"
 #include "exec/exec-all.h"
 #include "exec/helper-proto.h"
-#include "hw/i386/apic.h"
-#include "hw/i386/apic_internal.h"
 
 #define MAX_BUDGET		INT32_MAX
-
-/* How many instructions a PMI that is held waits before it tries again. */
-#define MASKED_RETRY		32
-
-/* Start a PMI on its way, unless one already is. */
-void pmu_raise(CPUX86State *env)
-{
-	if (!env->pmu.pmi_delay)
-		env->pmu.pmi_delay = pmu_settings(env)->skid + 1;
-}
-
-static void deliver_pmi(CPUX86State *env)
-{
-	APICCommonState *apic = APIC_COMMON(env_archcpu(env)->apic_state);
-	uint32_t *lvt = &apic->lvt[APIC_LVT_PERFORM];
-	bool locked = qemu_mutex_iothread_locked();
-
-	env->pmu.pmi_delay = 0;
-	if (!env->pmu.status)
-		return;
-
-	if (!locked)
-		qemu_mutex_lock_iothread();
-	if (!(*lvt & APIC_LVT_MASKED)) {
-		apic_deliver_irq(apic->id, 0, extract32(*lvt, 8, 3), *lvt & 0xff,
-				 APIC_TRIGGER_EDGE);
-		*lvt |= APIC_LVT_MASKED;
-	} else if (!pmu_settings(env)->masked_pmi_lost) {
-		env->pmu.pmi_delay = MASKED_RETRY;
-	}
-	if (!locked)
-		qemu_mutex_unlock_iothread();
-}
 
 static void count(CPUX86State *env, uint64_t insns, uint64_t branches)
 {
@@ -131,7 +95,7 @@ void pmu_settle(CPUX86State *env)
 	if (delay > insns)
 		pmu->pmi_delay = delay - insns;
 	else if (delay)
-		deliver_pmi(env);
+		pmu_deliver(env);
 	grant(env);
 }
 
@@ -190,7 +154,7 @@ void pmu_before_halt(CPUX86State *env)
 {
 	pmu_settle(env);
 	if (env->pmu.pmi_delay) {
-		deliver_pmi(env);
+		pmu_deliver(env);
 		grant(env);
 	}
 }

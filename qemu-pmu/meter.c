@@ -49,19 +49,22 @@ void pmu_meter_interrupt(CPUX86State *env)
 		meter->irqs_off = 0;
 }
 
-/* Exact for the CPU that asks, and for one that is halted. */
-uint64_t pmu_meter_read(CPUX86State *env, uint32_t cpu, enum meter_value which)
+void pmu_meter_start(CPUX86State *env)
 {
-	uint64_t value;
-
 	if (!pmu_metering) {
 		pmu_metering = true;
 		tb_flush(env_cpu(env));
 	}
+}
+
+/* Exact for a CPU that has just settled, and for one that is halted. */
+uint64_t pmu_meter_read(uint32_t cpu, enum meter_value which)
+{
+	uint64_t value;
+
 	if (cpu >= METER_CPUS)
 		return 0;
 
-	pmu_settle(env);
 	value = meters[cpu].value[which];
 	if (which == METER_IRQS_OFF)
 		meters[cpu].value[which] = 0;

@@ -1,6 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * An Intel PMU for QEMU's TCG: what the parts of the model share.
+ *
+ * A file calls only those in the lines below its own:
+ *
+ *	cpuid.c registers.c
+ *	count.c
+ *	pebs.c
+ *	clock.c events.c identity.c meter.c pmi.c
  */
 #ifndef PMU_MODEL_H
 #define PMU_MODEL_H
@@ -42,7 +49,11 @@ static inline int pmu_take(uint64_t *set)
 	return i;
 }
 
+/* clock.c */
+uint32_t pmu_tsc_mhz(void);
+
 /* identity.c */
+bool pmu_is_small(CPUX86State *env);
 uint64_t pmu_counters(CPUX86State *env);
 bool pmu_has_metrics(CPUX86State *env);
 unsigned int pmu_pebs_format(CPUX86State *env);
@@ -55,15 +66,15 @@ void pmu_metrics_count(struct pmu_state *pmu, uint64_t insns, uint64_t branches)
 uint64_t pmu_metrics_read(const struct pmu_state *pmu);
 void pmu_metrics_write(struct pmu_state *pmu, uint64_t value);
 
-/* count.c */
-void pmu_settle(CPUX86State *env);
-void pmu_reconfigure(CPUX86State *env);
+/* pmi.c */
 void pmu_raise(CPUX86State *env);
+void pmu_deliver(CPUX86State *env);
 
 /* pebs.c */
 void pmu_pebs_trigger(CPUX86State *env, uint64_t counters);
 
-/* clock.c */
-uint32_t pmu_tsc_mhz(void);
+/* count.c */
+void pmu_settle(CPUX86State *env);
+void pmu_reconfigure(CPUX86State *env);
 
 #endif
