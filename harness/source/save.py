@@ -4,10 +4,10 @@
 import re
 from dataclasses import replace
 
-from .errors import Error
-from .git import Git
-from .options import SERIES_BASE
-from .patches import Patch, Series, write
+from harness.errors import Error
+from harness.source.git import Git
+from harness.options import SERIES_BASE
+from harness.source.patches import Patch, Series, write
 
 # The folders of the kernel tree that the repo mirrors.
 MIRRORED = ("Documentation/", "arch/", "drivers/", "include/", "kernel/", "tools/")

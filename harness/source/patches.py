@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import cache
-from .errors import Error
-from .options import BASES, SERIES_BASE
+from harness import cache
+from harness.errors import Error
+from harness.options import BASES, SERIES_BASE
 
 CREATES = "Creates: "
 

@@ -3,9 +3,9 @@
 
 from pathlib import Path
 
-from .errors import Error
-from .git import Source, user_identity
-from .patches import Series, read, write
+from harness.errors import Error
+from harness.source.git import Source, user_identity
+from harness.source.patches import Series, read, write
 
 
 def format_patches(source: Source, folder: Path, *options: str) -> list[Path]:

@@ -7,11 +7,11 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from . import cache, debian
-from .errors import Error
-from .git import PLAIN, Git, Source, identity
-from .options import Options
-from .steps import Step, output
+from harness import cache, debian
+from harness.errors import Error
+from harness.source.git import PLAIN, Git, Source, identity
+from harness.options import Options
+from harness.steps import Step, output
 
 # Debian's source ends its .gitignore with a rule that would hide every new file.
 DEBIAN_IGNORES = re.compile(r"^/\*\n(!.*\n)*", re.MULTILINE)

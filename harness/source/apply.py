@@ -5,11 +5,11 @@ import re
 import tempfile
 from pathlib import Path
 
-from . import cache
-from .errors import Error
-from .git import Git, Source, user_identity
-from .patches import Patch, Series, mode
-from .steps import say
+from harness import cache
+from harness.errors import Error
+from harness.source.git import Git, Source, user_identity
+from harness.source.patches import Patch, Series, mode
+from harness.steps import say
 
 
 def _mismatch(patch: Patch, complaint: str, target: str) -> Error:

@@ -7,11 +7,11 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import apply, base, cache
-from .errors import Error
-from .git import PLAIN, Git, Source, identity
-from .patches import Series, mode
-from .steps import output
+from harness import apply, base, cache
+from harness.errors import Error
+from harness.source.git import PLAIN, Git, Source, identity
+from harness.source.patches import Series, mode
+from harness.steps import output
 
 
 def _excerpt(tree: Path, series: Series, scratch: Path) -> Source:

@@ -6,11 +6,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import apply, base, cache, save
-from .errors import Error
-from .git import Git, Source
-from .patches import Series
-from .steps import Step, say
+from harness import apply, base, cache, save
+from harness.errors import Error
+from harness.source.git import Git, Source
+from harness.source.patches import Series
+from harness.steps import Step, say
 
 # The commit and the series key at which the work tree and the repo last agreed.
 SYNCED_HEAD = "refs/perf-continuity/synced"
