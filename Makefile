@@ -3,6 +3,7 @@
 
 define HELP
 Targets
+  topics        list the topics: what each cures, its size and what it needs
   demo          install what is missing, build, boot, and show each feature with perf
   run           boot and run CMD='...' as root, with FILES='a b' in its PATH; no CMD: a shell
 
@@ -15,7 +16,7 @@ Targets
   stress        the long randomized run, with SEED=, SIZE= and PARTS=: see docs/stress.md
   bench         instructions on the hot paths, stock beside patched: see docs/cost.md
   lint          checkpatch, sparse and W=1 on what the series adds; shellcheck, flake8, mypy
-  check-series  build each patch alone, the series under other configs, and its Documentation (PARTS=)
+  check-series  apply and build each topic and patch alone, other configs, Documentation (PARTS=)
   check-deb     install the packages in a scratch Debian system, and boot that
   check-pmu     check the emulated PMU against the driver in Debian's stock Linux 7.3
 
@@ -25,6 +26,8 @@ Targets
 
 Variables (the first value is the default)
   KERNEL=patched|stock   ARCH=x86_64|arm64   FLAVOR=release|debug   BASE=6.12|7.3
+  TOPIC='a b'            only those topics and what they need (default: all), for topics, demo, run,
+                         deb, apply, series, test, test-all and check-series
   CPUS=4                 the guest's CPUs
   TIMEOUT=600            seconds before a guest counts as hung; more for debug tests and stress
   TESTS='a b'            only the boots and test programs whose names contain a or b
@@ -35,8 +38,8 @@ Variables (the first value is the default)
   CACHE=dir              sources, builds and logs (default: ~/.cache/perf-continuity)
 endef
 
-TARGETS := demo test test-all run stress bench lint series apply deb tree save check-series \
-	check-deb check-pmu clean
+TARGETS := topics demo test test-all run stress bench lint series apply deb tree save \
+	check-series check-deb check-pmu clean
 PYTHON ?= python3
 
 # CMD is shell text, whose dollar signs are not make's.

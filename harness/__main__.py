@@ -7,63 +7,37 @@ import shutil
 import signal
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from harness import cache, debian
 from harness.build import deb as packaging
-from harness.checks import boots, matrix, reference, selfcheck
+from harness.checks import demo as demos
+from harness.checks import lint as linter
+from harness.checks import matrix, reference, suite
 from harness.checks import packages as deb_check
 from harness.checks import series as series_check
-from harness.checks import lint as linter
 from harness.checks.bench import costs as benchmarks
 from harness.checks.stress import parts as stress_test
 from harness.errors import Error
-from harness.guest.machine import Outcome
-from harness.options import Options, REPO, SCENARIOS, path
+from harness.options import REPO, Options, path
 from harness.project import SOURCE_PACKAGES, Project
-from harness.source import mail, user_tree
-from harness.source.apply import patched
+from harness.source import base, mail, overview, user_tree
 from harness.source.git import Source
 from harness.steps import say
 
 
-def _succeeded(outcome: Outcome, what: str) -> None:
-    if outcome.problem:
-        raise Error(outcome.problem)
-    if outcome.status:
-        raise Error(f"{what} failed with status {outcome.status}")
+def topics(project: Project) -> None:
+    debian.require(["git"], install=False)
+    print(overview.table(project.series))
 
 
 def demo(project: Project) -> None:
-    if project.options.arch != "x86_64":
-        raise Error("the demo uses perf, which only x86_64 guests have")
-    debian.require(project.packages(), install=True)
-    for script in sorted((SCENARIOS / "demos").glob("*.sh")):
-        guest = project.guest()
-        project.add_tests(guest)
-        for source in (SCENARIOS / "demos").glob("*.c"):
-            guest.root.add_program(f"files/{source.stem}", project.compiled(source))
-        print(flush=True)
-        _succeeded(guest.run(script.read_text(), project.options.timeout or 600,
-                             title=script.stem), script.name)
+    demos.run(project)
 
 
 def test(project: Project) -> None:
-    debian.require(project.packages(), install=True)
-    words = os.environ.get("TESTS", "").split()
-    chosen, tally = boots.select(project, words)
-    options = project.options
-    usual = (options.arch, options.kernel, options.flavor) == ("x86_64", "patched", "release")
-    own = "harness" in words if words else usual
-    if not chosen and not own:
-        raise Error(f"TESTS={' '.join(words)} matches no boot and no test program")
-    boots.run_all(project, chosen, tally)
-    if own:
-        say("Testing the harness")
-        tally.report("harness", selfcheck.run())
-    lines, good = tally.summary()
-    print(*lines, sep="\n")
-    sys.exit(0 if good else 1)
+    sys.exit(0 if suite.run(project) else 1)
 
 
 def test_all(project: Project) -> None:
@@ -87,7 +61,7 @@ def run(project: Project) -> None:
         guest.root.add_program(f"files/{file.name}", file.absolute())
     command = os.environ.get("CMD") or None
     timeout = project.options.timeout or (600 if command else None)
-    _succeeded(guest.run(command, timeout), "CMD" if command else "the shell")
+    guest.run(command, timeout).require_success("CMD" if command else "the shell")
 
 
 def stress(project: Project) -> None:
@@ -110,10 +84,8 @@ def lint(project: Project) -> None:
 
 def series(project: Project) -> None:
     debian.require(SOURCE_PACKAGES, install=False)
-    if project.work_tree.exists() and project.work_tree.unsaved():
-        say(f"The unsaved edits in {project.work_tree.folder} are left out: see `make save`")
     folder = path("OUT") or REPO / "outgoing"
-    patches = mail.write_series(patched(project.stock, project.series), project.series, folder)
+    patches = mail.write_series(project.saved, project.series, folder)
     say(f"Wrote a cover letter and {len(patches)} patches. In a Linux {project.stock.version} "
         f"tree:\n  git am {shlex.quote(str(folder))}/*.patch")
 
@@ -122,9 +94,20 @@ def apply(project: Project) -> None:
     if not (folder := project.options.kernel_src):
         raise Error("set KERNEL_SRC to the kernel tree that is to be patched")
     debian.require(["git"], install=False)
-    files = user_tree.patch(folder, project.series)
-    say(f"Patched {len(files)} files in {folder}, and committed nothing. For one commit a patch, "
-        "use `make series` instead")
+    name = f"KERNEL_SRC={folder}"
+    if not folder.is_dir():
+        raise Error(f"{name} is not a directory: apply patches an unpacked tree in place")
+    outcome = user_tree.patch(folder, replace(
+        project.series, base=base.base_of(folder, name, os.environ.get("BASE"))))
+    if outcome.there:
+        say(f"There already: {', '.join(outcome.there)}")
+    if not outcome.added:
+        raise Error(f"nothing to add: {folder} already carries "
+                    f"{' '.join(project.options.topics) or 'this series'}, and was not changed")
+    say("Added, with the number of patches: "
+        + ", ".join(f"{topic} ({count})" for topic, count in outcome.added.items()))
+    say(f"Patched {len(outcome.files)} files in {folder}, and committed nothing. For one commit a "
+        "patch, use `make series` instead")
 
 
 def _packages(project: Project, *tools: str) -> list[Path]:
@@ -177,17 +160,23 @@ def clean(project: Project) -> None:
     cache.clean()
 
 
-TARGETS: list[Callable[[Project], None]] = [demo, test, test_all, run, stress, bench, lint, series,
-                                            apply, deb, check_series, check_deb, check_pmu, tree,
-                                            save, clean]
+Target = Callable[[Project], None]
+TAKE_TOPIC: list[Target] = [topics, demo, test, test_all, run, series, apply, deb, check_series]
+REFUSE_TOPIC: list[Target] = [stress, bench, lint, check_deb, check_pmu, tree, save, clean]
 
 
 def main() -> None:
-    target = {function.__name__: function for function in TARGETS}[sys.argv[1].replace("-", "_")]
+    target = {function.__name__.replace("_", "-"): function
+              for function in (*TAKE_TOPIC, *REFUSE_TOPIC)}[sys.argv[1]]
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
-        target(Project(Options.from_environment()))
+        project = Project(Options.from_environment())
+        if project.options.topics:
+            if target in REFUSE_TOPIC:
+                raise Error(f"make {sys.argv[1]} is not for single topics: leave TOPIC out")
+            project.series.wanted()  # A wrong name is refused before anything is fetched.
+        target(project)
     except (Error, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

@@ -5,14 +5,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import bases
 from harness.errors import Error
 
 HARNESS = Path(__file__).resolve().parent
 REPO = HARNESS.parent
 SCENARIOS = REPO / "scenarios"
-# The repo holds our files as this base has them.
-SERIES_BASE = "6.12"
-BASES = (SERIES_BASE, "7.3")
 
 
 def _choice(name: str, *choices: str) -> str:
@@ -46,6 +44,7 @@ def path(name: str) -> Path | None:
 @dataclass(frozen=True)
 class Options:
     base: str
+    topics: tuple[str, ...]  # as TOPIC has them; none stands for all
     arch: str
     kernel: str
     flavor: str
@@ -58,8 +57,9 @@ class Options:
 
     @classmethod
     def from_environment(cls) -> "Options":
-        base = _choice("BASE", *BASES)
+        base = _choice("BASE", *dict.fromkeys([bases.default().name, *bases.every()]))
         return cls(base=base,
+                   topics=tuple(os.environ.get("TOPIC", "").split()),
                    arch=_choice("ARCH", "x86_64", "arm64"),
                    kernel=_choice("KERNEL", "patched", "stock"),
                    flavor=_choice("FLAVOR", "release", "debug"),

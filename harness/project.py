@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from harness import cache, debian
-from harness.build import emulator, pahole
-from harness.build.kbuild import CROSS, Builder
+from harness import bases, debian
+from harness.build import emulator, pahole, programs
+from harness.build.kbuild import Builder
 from harness.errors import Error
+from harness.guest import board
 from harness.guest.initramfs import Initramfs
 from harness.guest.machine import Guest
 from harness.options import REPO, Options
@@ -17,10 +18,10 @@ from harness.source import apply, base
 from harness.source.git import Source
 from harness.source.patches import Series
 from harness.source.worktree import WorkTree
-from harness.steps import output, say
+from harness.steps import say
 
 SOURCE_PACKAGES = ["debian-archive-keyring", "git", "xz-utils"]
-BUILD_PACKAGES = ["bc", "bison", "build-essential", "ccache", "flex", "rsync"]
+BUILD_PACKAGES = ["bc", "bison", "build-essential", "ccache", "cpio", "flex", "rsync"]
 ARCH_PACKAGES = {
     "x86_64": ["busybox-static", "clang", "libcap-dev", "libdw-dev", "libelf-dev", "libssl-dev",
                "libtraceevent-dev", "libzstd-dev", "llvm", "lz4", "pahole", "pkgconf",
@@ -31,7 +32,8 @@ ARCH_PACKAGES = {
 class Project:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.series = Series(REPO, options.base)
+        self.base = bases.every()[options.base]
+        self.series = Series(REPO, options.base, options.topics)
         self.work_tree = WorkTree(options.tree, self.series)
 
     def variant(self, base: str, kernel: str) -> "Project":
@@ -43,13 +45,25 @@ class Project:
 
     def packages(self) -> list[str]:
         return [*SOURCE_PACKAGES, *BUILD_PACKAGES, *ARCH_PACKAGES[self.options.arch],
-                *(pahole.PACKAGES if self.options.base in pahole.OLDEST else [])]
+                *(pahole.PACKAGES if self.base.pahole else [])]
+
+    @cached_property
+    def topics(self) -> set[str]:
+        """The selected topics, with those that they need."""
+        return self.series.wanted() & set(self.series.topics)
 
     @cached_property
     def stock(self) -> Source:
-        source = base.fetch(self.options)
+        source = base.fetch(self.series, self.options.kernel_src)
         say(f"Base: Linux {source.version}")
         return source
+
+    @cached_property
+    def saved(self) -> Source:
+        """The series in the repo."""
+        if self.work_tree.exists() and self.work_tree.unsaved():
+            say(f"The unsaved edits in {self.work_tree.folder} are left out: see `make save`")
+        return apply.patched(self.stock, self.series)
 
     @cached_property
     def patched(self) -> Source:
@@ -57,17 +71,25 @@ class Project:
         stock, tree = self.stock, self.work_tree
         if not (tree.exists() and tree.unsaved()):
             return apply.patched(stock, self.series)
+        if self.options.topics:
+            raise Error(f"{tree.folder} has unsaved edits, and TOPIC selects from the series in "
+                        "the repo. Run `make save`, or leave TOPIC out to build the work tree")
         say(f"Using the work tree {tree.folder}, which has unsaved edits"
             + (", and lacks later changes to the repo's series" if tree.repo_changed() else ""))
         return tree.snapshot()
 
+    def builder_of(self, source: Source, checkout: str) -> Builder:
+        return Builder(source, f"{self.base.name}-{checkout}", self.options.arch, self.base)
+
+    @property
+    def checkout(self) -> str:
+        """A selection has its own, since going to and from the whole series rebuilds most files."""
+        return os.environ.get("CHECKOUT") or ("topic" if self.options.topics else "patched")
+
     def builder(self, kernel: str) -> Builder:
         if kernel == "stock":
-            return Builder(self.stock, f"{self.options.base}-stock", self.options.arch,
-                           pahole.command(self.options.base))
-        checkout = os.environ.get("CHECKOUT") or "patched"
-        return Builder(self.patched, f"{self.options.base}-{checkout}", self.options.arch,
-                       pahole.command(self.options.base))
+            return self.builder_of(self.stock, "stock")
+        return self.builder_of(self.patched, self.checkout)
 
     @cached_property
     def kernel(self) -> Path:
@@ -87,24 +109,10 @@ class Project:
         return self.builder("patched").tests()
 
     def compiled(self, source: Path) -> Path:
-        """A guest's program that is one C file, with the headers beside it."""
-        compiler = f"{CROSS[self.options.arch]}gcc"
-
-        def fill(into: Path) -> None:
-            output([compiler, "-O2", "-Wall", "-static", "-o", into / "program", source])
-
-        key = cache.key(compiler, source, *sorted(source.parent.glob("*.h")))
-        return cache.artifact("program", key, fill) / "program"
+        return programs.compiled(source, self.options.arch)
 
     def machine(self, pmu: str) -> list[str]:
-        if self.options.arch == "arm64":
-            if pmu:
-                raise Error("PMU= sets up the emulated Intel PMU, which arm64 guests do not have")
-            return ["qemu-system-aarch64", "-machine", "virt,gic-version=3", "-cpu", "cortex-a57",
-                    "-accel", "tcg,thread=single"]
-        # With a thread for each CPU, QEMU crashes x86 guests that patch their own code.
-        settings = emulator.arguments(pmu)
-        return [str(emulator.build()), "-machine", "pc", "-accel", "tcg,thread=single", *settings]
+        return board.command(self.options.arch, pmu)
 
     def guest(self, pmu: str = "", append: str = "") -> Guest:
         """The arguments come first, so that PMU= and APPEND= override them."""

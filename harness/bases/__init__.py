@@ -12,7 +12,8 @@ from harness.errors import Error
 @dataclass(frozen=True)
 class Base:
     name: str
-    package: str  # Debian's binary package that holds /usr/src/<package>.tar.xz
+    package: str = ""  # Debian's binary package that holds /usr/src/<package>.tar.xz
+    source: str = ""  # or else a source package, as <name>=<version>
     suite: str = ""  # where Debian has it, if not in the machine's own suites
     mainline: bool = False  # the patches are written for this base, and backported to the others
     default: bool = False
@@ -24,9 +25,12 @@ class Base:
 
 def _read(file: Path) -> Base:
     try:
-        return Base(file.stem, **tomllib.loads(file.read_text()))
+        base = Base(file.stem, **tomllib.loads(file.read_text()))
     except (TypeError, tomllib.TOMLDecodeError) as error:
         raise Error(f"{file}: {error}") from None
+    if bool(base.package) == bool(base.source):
+        raise Error(f"{file} must name either a `package` or a `source`")
+    return base
 
 
 @cache

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Compile what the series touches: at each patch, under other configs, and its Documentation."""
+"""make check-series: compile at each patch and under other configs, and build the Documentation."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from harness import debian
-from harness.build import pahole
 from harness.build.kbuild import CROSS, PERF_FLAGS, SELFTESTS, Builder
+from harness.checks import selections
 from harness.checks.lint import added_lines, objects_of
 from harness.errors import Error
 from harness.options import some_of
-from harness.project import ARCH_PACKAGES, Project
-from harness.source import apply
-from harness.steps import output
+from harness.project import ARCH_PACKAGES, SOURCE_PACKAGES, Project
+from harness.steps import output, say
 
 PACKAGES = ["python3-sphinx", "python3-yaml", *ARCH_PACKAGES["x86_64"], *ARCH_PACKAGES["arm64"]]
 # An architecture that allows it, and the options to turn off. The others would select the first.
@@ -30,7 +29,7 @@ CONFIGS = {"without PERF_EVENTS": ("arm64", ["PERF_EVENTS"]),
 NEEDS = {"arch/s390/": "S390",
          "kernel/events/": "PERF_EVENTS", "arch/x86/": "X86", "drivers/perf/": "ARM_PMU",
          "kernel/trace/bpf_trace": "BPF_EVENTS"}
-PAGES = "perf"
+PAGES = "userspace-api/perf"
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,8 @@ def _kernel(builder: Builder, files: list[str], state: str, off: list[str]) -> S
         left_out = tuple(path for path, option in NEEDS.items() if option not in on)
         targets = objects_of([file for file in files if not file.startswith(("tools/", *left_out))],
                              objects.parent)
+        if not targets:
+            return Symbols(set(), set())
         make("KCFLAGS=-Werror", *targets)
         return Symbols.of(builder, [objects / target for target in targets])
 
@@ -76,23 +77,20 @@ def _perf(builder: Builder, files: list[str], state: str) -> Symbols:
         inside = [file.removeprefix("tools/perf/") for file in files
                   if file.startswith("tools/perf/") and not file.endswith(".bpf.c")]
         targets = [objects / name for name in objects_of(inside, objects.parent / "tools/perf")]
+        if not targets:
+            return Symbols(set(), set())
         make = partial(builder.make, step, objects, *PERF_FLAGS, "WERROR=1", "-f", "Makefile.perf",
                        folder="tools/perf")
-        # It installs a header, which on 7.3 no single object asks for.
+        # It installs a header, which on some bases no single object asks for.
         if not (library := objects / "libsymbol/libsymbol.a").exists():
             make(str(library))
         make(*map(str, targets))
         return Symbols.of(builder, targets)
 
 
-def _selftests(builder: Builder, files: list[str], state: str) -> None:
-    """Each is one C file, so what it calls has to be declared there."""
-    with builder.objects("alone-tests", f"Compiling the kselftests {state}") as (step, objects):
-        if tests := [file for file in files
-                     if file.startswith(SELFTESTS) and (objects.parent / file).exists()]:
-            builder.make(step, objects, "headers")
-            step.run(["gcc", "-fsyntax-only", "-Wall", "-Werror", "-D_GNU_SOURCE=", "-isystem",
-                      objects / "usr/include", *tests], objects.parent)
+def _selftests(builder: Builder, state: str) -> None:
+    with builder.objects("alone-tests", f"Building the kselftests {state}") as (step, objects):
+        builder.make_tests(step, objects, "USERCFLAGS=-Wall -Werror")
 
 
 def _patches_to(builder: Builder, *paths: str) -> Iterator[tuple[str, Builder]]:
@@ -110,7 +108,7 @@ def each_patch(builder: Builder, files: list[str]) -> None:
                  _patches_to(builder, "tools/include", "tools/lib", "tools/perf/*.[ch]",
                              "tools/perf/*Build")})
     for state, at in _patches_to(builder, SELFTESTS):
-        _selftests(at, files, state)
+        _selftests(at, state)
 
 
 def other_configs(builder: Builder, files: list[str]) -> None:
@@ -120,24 +118,36 @@ def other_configs(builder: Builder, files: list[str]) -> None:
 
 
 def documentation(builder: Builder, files: list[str]) -> None:
+    source = builder.source
+    pages = source.git("ls-tree", "--name-only", source.revision, f"Documentation/{PAGES}/").split()
+    if not pages:
+        say(f"These topics have nothing in Documentation/{PAGES}")
+        return
     with builder.objects("docs", f"Building Documentation/{PAGES}") as (step, objects):
         # Sphinx warns only about the pages that it reads anew.
         step.run(["rm", "-rf", objects / "Documentation"])
         builder.make(step, objects, f"SPHINXDIRS={PAGES}", debian.PROGRAMS_FIRST, "htmldocs")
-        if not list(objects.glob(f"Documentation/output/{PAGES}/**/dormant-events.html")):
-            raise Error(f"Sphinx wrote no page: see {step.log}")
+        for page in map(Path, pages):
+            if page.suffix == ".rst" and not list(
+                    objects.glob(f"Documentation/output/{PAGES}/**/{page.stem}.html")):
+                raise Error(f"Sphinx made nothing of {page}: see {step.log}")
         if warnings := [line for line in step.lines() if re.search(r"\.rst:(\d+:)? [A-Z]+:", line)]:
             raise Error("Sphinx warned:\n" + "\n".join(warnings))
 
 
+def _on_saved_series(check: Callable[[Builder, list[str]], None], project: Project) -> None:
+    builder = replace(project.builder_of(project.saved, "series"), arch="x86_64")
+    check(builder, [file for file in added_lines(builder.source) if file.endswith(".c")])
+
+
 def run(project: Project) -> None:
-    parts: dict[str, Callable[[Builder, list[str]], None]] = {
-        "docs": documentation, "configs": other_configs, "patches": each_patch}
+    parts: dict[str, Callable[[Project], None]] = {
+        "order": selections.order, "docs": partial(_on_saved_series, documentation),
+        "configs": partial(_on_saved_series, other_configs),
+        "patches": partial(_on_saved_series, each_patch), "topics": selections.builds}
     chosen = some_of("PARTS", list(parts)) or list(parts)
-    debian.require([*project.packages(), *PACKAGES], install=True)
-    base = project.options.base
-    source = apply.patched(project.stock, project.series)
-    builder = Builder(source, f"{base}-series", "x86_64", pahole.command(base))
+    debian.require(SOURCE_PACKAGES if chosen == ["order"] else [*project.packages(), *PACKAGES],
+                   install=True)
     for name in chosen:
-        parts[name](builder, [file for file in added_lines(source) if file.endswith(".c")])
+        parts[name](project)
     print(f"Passed: {', '.join(chosen)}")

@@ -1,95 +1,77 @@
 # SPDX-License-Identifier: GPL-2.0
 """Turn the stored series into one commit a patch, on top of the stock source."""
 
-import re
-import tempfile
-from pathlib import Path
+from dataclasses import replace
 
 from harness import cache
 from harness.errors import Error
-from harness.source.git import Git, Source, user_identity
-from harness.source.patches import Patch, Series, mode
+from harness.source import changes, index, trailers
+from harness.source.changes import Change
+from harness.source.git import Source, user_identity
+from harness.source.index import Fit, Index, mode
+from harness.source.patches import Series
 from harness.steps import say
 
 
-def _mismatch(patch: Patch, complaint: str, target: str) -> Error:
-    """Git names a failed hunk by its file and first line; add the hunk's own header."""
-    hunks = []
-    for file, line in re.findall(r"patch failed: (\S+):(\d+)", complaint):
-        section = patch.diff.partition(f"diff --git a/{file} ")[2]
-        header = re.search(rf"^@@ (-{line}\b|\S+ \+{line}\b).*", section, re.MULTILINE)
-        hunks.append(f"  {file}: hunk {header[0] if header else f'at line {line}'}")
-    return Error(f"{patch.name} does not apply to {target}:\n" + ("\n".join(hunks) or complaint))
+class Conflict(Error):
+    """`reached` has the commits up to the patch that does not apply, with which `rest` begins."""
+
+    def __init__(self, message: str, reached: Source, rest: list[Change]) -> None:
+        super().__init__(message)
+        self.reached = reached
+        self.rest = rest
 
 
-def _apply_to_ours(git: Git, patch: Patch, diffs: list[str], *options: str) -> None:
-    """Apply the first of `diffs` that fits, or else the first whose inner context does."""
-    for context in ("-C3", "-C1"):
-        for diff in diffs:
-            done = git.attempt("apply", "--cached", *options, context, stdin=diff)
-            if not done.returncode:
-                return
-    raise _mismatch(patch, git.attempt("apply", "--cached", *options, stdin=diffs[0]).stderr,
-                    "the repo's own files" + (", in reverse" if options else ""))
+def misfit(files: Index, change: Change, target: str) -> str:
+    return f"{change.patch.path} does not apply to {target}:\n{files.misfits(change.diff)}"
 
 
-def _own_files(git: Git, series: Series, patches: list[Patch]) -> list[str]:
-    """For each patch, index entries of our files as it leaves them.
-
-    They come from the repo's, by undoing the patches from the last. A line that a patch added may
-    since have been edited in the series that this one follows. The patch of the same subject
-    there has the new text.
-    """
-    ours = [file for patch in patches for file in patch.creates]
-    blobs = git("hash-object", "-w", "--no-filters", "--stdin-paths",
-                stdin="".join(f"{series.repo / file}\n" for file in ours)).split()
-    git("update-index", "--index-info", stdin="".join(
-        f"{mode(series.repo / file)} {blob}\t{file}\n" for file, blob in zip(ours, blobs)))
-    for patch in patches:
-        for file, diff in patch.edits().items():
-            if file in patch.creates:
-                _apply_to_ours(git, patch, [diff])
-
-    twins = {patch.subject: patch.edits() for patch in series.followed()}
-    states = []
-    for patch in reversed(patches):
-        extended = {file: diff for file, diff in patch.edits().items()
-                    if file in ours and file not in patch.creates}
-        touched = [*patch.creates, *extended]
-        states.append(git.raw("ls-files", "-s", "--", *touched) if touched else "")
-        for file, diff in extended.items():
-            twin = twins.get(patch.subject, {}).get(file)
-            _apply_to_ours(git, patch, [diff, twin] if twin else [diff], "--reverse")
-    return states[::-1]
+def _commit(stock: Source, ref: str, commits: list[tuple[Change, dict[str, str]]]) -> Source:
+    """Each commit is given as the entries of its files. The rest of the tree is never read."""
+    who = stock.git("var", "GIT_COMMITTER_IDENT", env=user_identity())
+    stream = f"reset {ref}\nfrom refs/tags/base^0\n"
+    for change, entries in commits:
+        message = trailers.added(change.patch)
+        size = len(message.encode(errors="surrogateescape"))
+        stream += f"commit {ref}\ncommitter {who}\ndata {size}\n{message}"
+        stream += "".join(f"M {entries[file]} {file}\n" for file in change.files)
+    stock.git("fast-import", "--quiet", "--force", stdin=stream)
+    return replace(stock, revision=ref)
 
 
-def _commit(stock: Source, series: Series, scratch: Path) -> str:
-    patches = series.load()
-    ours = {file for patch in patches for file in patch.creates}
-    states = _own_files(Git(stock.git.folder, scratch / "ours"), series, patches)
-    git = Git(stock.git.folder, scratch / "all")
-    git("read-tree", "base")
-    head, who = git("rev-parse", "base^{commit}"), user_identity()
-    for patch, state in zip(patches, states):
-        if patch.creates and (taken := git("ls-files", "--", *patch.creates)):
-            raise Error(f"{patch.name} creates {taken}, which Linux {stock.version} has")
-        if state:
-            git("update-index", "--index-info", stdin=state)
-        diff = "".join(part for file, part in patch.edits().items() if file not in ours)
-        if diff and (done := git.attempt("apply", "--cached", stdin=diff)).returncode:
+def _emptied_if_there(files: Index, change: Change) -> Change:
+    there = files.take(change.diff) is Fit.THERE_ALREADY
+    return replace(change, new={}, edits={}) if there else change
+
+
+def _apply(stock: Source, todo: list[Change], ref: str) -> None:
+    commits: list[tuple[Change, dict[str, str]]] = []
+    with index.scratch(stock.git) as files:
+        files.load("base", changes.files(todo))
+        for done, change in enumerate(todo):
+            fit = files.take(change.diff)
+            if fit is Fit.CONFLICT:
+                raise Conflict(misfit(files, change, f"Linux {stock.version}"),
+                               _commit(stock, f"{ref}-stopped", commits),
+                               [_emptied_if_there(files, later) for later in todo[done:]])
             # A fix that the base has gained stays as an empty commit, so that saving keeps it.
-            if git.attempt("apply", "--cached", "--reverse", "--check", stdin=diff).returncode:
-                raise _mismatch(patch, done.stderr, f"Linux {stock.version}")
-            say(f"Skipping {patch.name}: Linux {stock.version} has it already")
-        head = git("commit-tree", "-p", head, git("write-tree"), stdin=f"{patch.message}\n",
-                   env=who)
-    return head
+            if fit is Fit.THERE_ALREADY:
+                say(f"Skipping {change.patch.path}: Linux {stock.version} has it already")
+            commits.append((change, files.entries()))
+    _commit(stock, ref, commits)
+
+
+def _key(series: Series) -> str:
+    """Of all that the commits are made from. Mainline's hunks shape the new files on any base."""
+    selected, stored = series.selected(), [*series.mainline().load(), *series.load()]
+    files = [series.repo / file for file in sorted(changes.created_by(selected))]
+    return cache.key(ascii([selected, stored, user_identity()]),
+                     *(part for file in files if file.is_file() for part in (file, mode(file))))
 
 
 def patched(stock: Source, series: Series) -> Source:
-    ref = f"refs/series/{cache.key(series.key(), str(user_identity()))}"
+    ref = f"refs/series/{_key(series)}"
     with cache.lock("series"):
         if not stock.git.resolve(ref):
-            with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
-                stock.git("update-ref", ref, _commit(stock, series, Path(scratch)))
-    return Source(stock.git, ref, stock.version)
+            _apply(stock, changes.selected(series), ref)
+    return replace(stock, revision=ref)

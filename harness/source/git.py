@@ -35,8 +35,9 @@ class Git:
     def env(self) -> dict[str, str]:
         return {**PLAIN, **({"GIT_INDEX_FILE": str(self.index)} if self.index else {})}
 
-    def attempt(self, *args: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
-        return steps.run(["git", *args], self.folder, self.env(), stdin)
+    def attempt(self, *args: str | Path, stdin: str = "",
+                env: steps.Env = None) -> subprocess.CompletedProcess[str]:
+        return steps.run(["git", *args], self.folder, {**self.env(), **(env or {})}, stdin)
 
     def raw(self, *args: str | Path, stdin: str = "", env: steps.Env = None) -> str:
         return steps.output(["git", *args], self.folder, {**self.env(), **(env or {})}, stdin)

@@ -1,113 +1,221 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Turn commits back into the stored series."""
+"""Turn commits back into the stored series. A refusal comes before anything is written."""
 
-import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from harness import bases
 from harness.errors import Error
+from harness.source import backports, changes, commits, index
+from harness.source.commits import Commit
 from harness.source.git import Git
-from harness.options import SERIES_BASE
-from harness.source.patches import Patch, Series, write
+from harness.source.index import Fit, Index
+from harness.source.patches import Line, Patch, Series, by_file, write
+from harness.steps import say
 
-# The folders of the kernel tree that the repo mirrors.
-MIRRORED = ("Documentation/", "arch/", "drivers/", "include/", "kernel/", "tools/")
-COMMON = "../common/"
-
-
-def _without_line_numbers(patch: Patch) -> str:
-    return re.sub(r"^@@ \S+ \S+ @@", "@@", patch.text(), flags=re.MULTILINE)
+HEADER = "# SPDX-License-Identifier: GPL-2.0\n"
 
 
-def _from_commit(git: Git, commit: str) -> Patch:
-    message = git("log", "-1", "--format=%B", commit)
-    compare = ("diff-tree", "-r", "--no-commit-id", "--no-renames", commit)
-    creates = git(*compare, "--diff-filter=A", "--name-only").splitlines()
-    diff = git.raw(*compare, "--diff-filter=a", "-p")
-    patch = Patch("", message, creates, re.sub(r"^index .*\n", "", diff, flags=re.MULTILINE))
-    if re.search(r"^(deleted file mode|Binary files) ", diff, re.MULTILINE):
-        raise Error(f"'{patch.subject}' deletes a file or changes a binary one, "
-                    "which the repo cannot store")
-    for file in creates:
-        if not file.startswith(MIRRORED):
-            raise Error(f"'{patch.subject}' creates {file}, outside {' '.join(MIRRORED)}")
+@dataclass(frozen=True)
+class Matcher:
+    """Finds the stored patch that a commit is, so that only what has changed is written anew."""
+
+    files: Index
+    created: dict[str, str]  # the diffs that create mainline's new files; none on mainline
+
+    def gives(self, patch: Patch, commit: Commit) -> bool:
+        """Whether the patch, applied in place of the commit, has the same message and result."""
+        if patch.message != commit.patch.message:
+            return False
+        # A file that the repo is about to take from HEAD cannot differ.
+        whole = set(patch.creates) - set(self.created)
+        if not commit.patch.empty and set(patch.creates) != set(commit.patch.creates):
+            return False
+        change = changes.of(patch, {**self.created, **dict.fromkeys(whole, "")})
+        touched = {*change.files, *by_file(commit.patch.diff)} - whole
+        self.files.load(commit.id, touched)
+        result = self.files.entries()
+        self.files.load(f"{commit.id}^", touched)
+        fit = self.files.take(change.diff)
+        if commit.patch.empty:
+            return patch.empty or fit is Fit.THERE_ALREADY
+        return fit is Fit.APPLIED and self.files.entries() == result
+
+    def fresh(self, commit: Commit) -> Patch:
+        """With the diff from mainline's version of each file that the commit creates."""
+        patch = commit.patch
+        if not (shared := [file for file in patch.creates if file in self.created]):
+            return patch
+        self.files.load(commit.id, [])
+        self.files.git("apply", "--cached", stdin="".join(map(self.created.__getitem__, shared)))
+        return replace(patch, diff=patch.diff + commits.diff(
+            self.files.git, self.files.git("write-tree"), commit.id, "--", *shared))
+
+    def stored_or_fresh(self, old: Patch | None, commit: Commit) -> Patch:
+        """The stored text stays while its hunks have only moved, or the base has gained them."""
+        new = self.fresh(commit)
+        if old and (old.diff == new.diff and old.digest() == new.digest()
+                    or (new.empty or old.digest() == new.digest()) and self.gives(old, commit)):
+            return replace(new, creates=old.creates, diff=old.diff, original=old.original)
+        return new
+
+
+def _for_mainline(matcher: Matcher, commit: Commit, old: Patch | None) -> Patch:
+    patch = matcher.stored_or_fresh(old, commit)
+    if patch.empty:
+        raise Error("is empty: drop it")
     return patch
 
 
-def _difference(git: Git, series: Series, file: str) -> str:
-    """The diff that makes the work tree's file out of the repo's."""
-    theirs = git("hash-object", "-w", "--no-filters", series.repo / file)
-    _, marker, hunks = git.raw("diff", theirs, f"HEAD:{file}").partition("\n@@ ")
-    return marker and f"diff --git a/{file} b/{file}\n--- a/{file}\n+++ b/{file}{marker}{hunks}"
+def _for_other_base(matcher: Matcher, commit: Commit, old: Patch | None, original: Patch | None,
+                    base: str) -> Patch:
+    if not original:
+        return replace(_for_mainline(matcher, commit, old), base=base, original="")
+    if commit.patch.topic != original.topic:
+        raise Error(f"is of {commit.patch.topic} here, but of {original.topic} on mainline")
+    if not commit.patch.empty and set(commit.patch.only_with) != set(original.only_with):
+        raise Error(f"needs mainline's With: trailers: {' '.join(original.only_with) or 'none'}")
+    if matcher.gives(original, commit):
+        return original
+    if not backports.has_note(commit.patch, base):
+        what = "diff" if commit.patch.message == original.message else "message"
+        raise Error(f"differs from mainline's in its {what}: end its message with a note, "
+                    f"'[ {base}: what differs, and why ]'")
+    patch = matcher.stored_or_fresh(old, commit)
+    return replace(patch, file=original.file, only_with=original.only_with, base=base,
+                   original=patch.original or original.digest())
 
 
-def _name(patch: Patch, series: Series) -> str:
-    slug = re.sub(r"\W+", "-", patch.subject.lower())[:64].strip("-")
-    return f"{'' if patch.diff or series.base != SERIES_BASE else COMMON}{slug}.patch"
+def _check_against_mainline(patches: list[Patch], originals: dict[str, Patch], base: str) -> None:
+    shared = [patch.subject for patch in patches if patch.subject in originals]
+    if missing := [subject for subject in originals if subject not in shared]:
+        raise Error("these patches of mainline have no commit here. To leave one out, give it an "
+                    f"empty commit (git commit --allow-empty) with its subject and a note, "
+                    f"'[ {base}: why ]':\n  " + "\n  ".join(missing))
+    for ours, theirs in zip(shared, originals):
+        if ours != theirs:
+            raise Error(f"'{ours}' comes before '{theirs}' here, but after it on mainline")
+    taken = {patch.id for patch in originals.values()}
+    for patch in patches:
+        if patch.subject not in originals and patch.id in taken:
+            raise Error(f"'{patch.subject}' would be taken for a backport of {patch.id}: reword it")
 
 
-def _from_commits(git: Git, series: Series, borrowed: set[str]) -> list[Patch]:
-    """A patch keeps its file for as long as it keeps its subject.
-
-    Only the first base writes common patches. Another lists one while it has the very same.
-    """
-    if git("rev-list", "--merges", "base..HEAD"):
-        raise Error("the work tree has a merge commit: rebase it onto the tag 'base'")
-    before = {patch.subject: patch for patch in series.load()}
-    common = {patch.text(): patch.name for patch in series.followed()
-              if patch.name.startswith(COMMON)}
-    patches: list[Patch] = []
-    for commit in git.commits("HEAD"):
-        patch = _from_commit(git, commit)
-        patch.diff += "".join(_difference(git, series, file)
-                              for file in patch.creates if file in borrowed)
-        old = before.get(patch.subject)
-        empty = not patch.diff and not patch.creates
-        if old and (empty or _without_line_numbers(old) == _without_line_numbers(patch)):
-            patch = old
-        elif old:
-            patch.name, patch.heading = old.name, old.heading
-            if series.base != SERIES_BASE and old.name.startswith(COMMON):
-                patch.name = _name(patch, series)
-        elif empty or patch.subject.startswith(("fixup!", "squash!", "amend!")):
-            raise Error(f"'{patch.subject}' is no patch: run git rebase -i --autosquash base")
-        else:
-            patch.name = _name(patch, series)
-        patch = replace(patch, name=common.get(patch.text(), patch.name))
-        if any(patch.name == other.name for other in patches):
-            raise Error(f"two commits would be saved as {patch.name}: reword one subject")
-        patches.append(patch)
+def _patches(git: Git, series: Series, originals: dict[str, Patch] | None) -> list[Patch]:
+    """Every commit that cannot be saved is named, not just the first."""
+    todo = commits.read(git, series.topics)
+    old = {patch.subject: patch for patch in series.load() if originals is None or patch.base}
+    created = {} if originals is None else changes.creations(series.mainline())
+    patches, problems = [], []
+    with index.scratch(git) as files:
+        matcher = Matcher(files, created)
+        for commit in todo:
+            subject = commit.patch.subject
+            try:
+                patches.append(_for_mainline(matcher, commit, old.get(subject))
+                               if originals is None else
+                               _for_other_base(matcher, commit, old.get(subject),
+                                               originals.get(subject), series.base))
+            except Error as error:
+                problems.append(f"'{subject}' {error}")
+    if problems:
+        raise Error("\n".join(problems))
+    if originals is not None:
+        _check_against_mainline(patches, originals, series.base)
     return patches
 
 
+def _merged(ours: list[Line], before: list[Line], foreign: list[Line]) -> list[Line]:
+    """Each line of another base stays behind the nearest line before it that is still there."""
+    lines, place = list(ours), 0
+    for line in before:
+        if line in foreign:
+            lines.insert(place, line)
+        names = [(each.base, each.file) for each in lines]
+        if (line.base, line.file) in names:
+            place = names.index((line.base, line.file)) + 1
+    return lines
+
+
+def _listings(series: Series, patches: list[Patch], originals: dict[str, Patch],
+              promoted: set[Path]) -> dict[str, list[Line]]:
+    listings = {}
+    for topic in series.topics:
+        before = series.lines(topic)
+        ours = [Line(patch.file, "" if patch.subject in originals else series.base,
+                     patch.only_with) for patch in patches if patch.topic == topic]
+        foreign = [line for line in before if line.base not in ("", series.base)
+                   and Path(topic, line.base, line.file) not in promoted]
+        listings[topic] = _merged(ours, before, foreign)
+    return listings
+
+
+def _remove(file: Path) -> None:
+    file.unlink(missing_ok=True)
+    for folder in file.parents:
+        if not folder.is_dir() or any(folder.iterdir()):
+            break
+        folder.rmdir()
+
+
+def _follow(series: Series, others: list[Patch], originals: dict[str, Patch]) -> None:
+    """Move each backport to where its original now is. One that has lost it is not ours to drop."""
+    for patch in others:
+        if original := originals.get(patch.subject):
+            path = replace(original, base=patch.base).path
+            if path != patch.path:
+                write(series.folder / path, patch.text())
+                _remove(series.folder / patch.path)
+        elif patch.original:
+            say(f"patches/{patch.path} has lost its original, and is no longer applied. Remove "
+                "it, or if the original was reworded, give it the same subject and file name")
+
+
+def _write_files(git: Git, series: Series, files: set[str]) -> None:
+    with index.scratch(git) as ours:
+        ours.load("HEAD", files)
+        for file, entry in ours.entries().items():
+            mode, blob = entry.split()
+            write(series.repo / file, git.raw("cat-file", "blob", blob))
+            (series.repo / file).chmod(int(mode[-3:], 8))
+
+
+def _check_not_shared(git: Git, series: Series, files: set[str], others: list[Patch]) -> None:
+    """The repo has room for one version of a file that mainline does not create."""
+    for patch in others:
+        for file in files.intersection(patch.creates):
+            if git("hash-object", "--no-filters", series.repo.absolute() / file) != git.resolve(
+                    f"HEAD:{file}"):
+                raise Error(f"{file} differs from that of {patch.base}, which creates it too")
+
+
 def save(git: Git, series: Series) -> None:
-    stored, others = series.load(), series.others()
-    borrowed = {file for patch in series.followed() for file in patch.creates}
-    patches = _from_commits(git, series, borrowed)
-    kept = {patch.subject: patch for patch in patches}
+    """Store the commits from the tag `base` to HEAD as all topics of the series' base."""
+    on_mainline = series.base == bases.mainline().name
+    before, mainline = series.load(), series.mainline().load()
+    patches = _patches(git, series,
+                       None if on_mainline else {patch.subject: patch for patch in mainline})
+    originals = {patch.subject: patch for patch in (patches if on_mainline else mainline)}
+    in_folders = backports.stored(series)
+    others = [patch for patch in in_folders if patch.base != series.base]
+    whole = changes.created_by(patches) - changes.created_by([] if on_mainline else mainline)
+    if not on_mainline:
+        _check_not_shared(git, series, whole, others)
+    listings = _listings(series, patches, originals,
+                         {patch.path for patch in others if patch.subject in originals})
 
-    # The heading of a patch that has gone passes to the next that stays.
-    orphaned: list[str] = []
-    for old in stored:
-        orphaned += old.heading
-        if old.subject in kept:
-            kept[old.subject].heading, orphaned = orphaned, []
+    ours = {patch.path: patch for patch in patches if on_mainline or patch.base}
+    for path, patch in ours.items():
+        write(series.folder / path, patch.text())
+    for topic, lines in listings.items():
+        write(series.folder / topic / "series", HEADER + "".join(f"{line}\n" for line in lines))
+    _write_files(git, series, whole)
+    if on_mainline:
+        _follow(series, others, originals)
 
-    ours = [file for patch in patches for file in patch.creates]
-    for file in set(ours) - borrowed:
-        write(series.repo / file, git.raw("cat-file", "blob", f"HEAD:{file}"))
-        executable = git("ls-tree", "HEAD", "--", file).startswith("100755")
-        (series.repo / file).chmod(0o755 if executable else 0o644)
-    for patch in patches:
-        write(series.folder / patch.name, patch.text())
-    write(series.folder / "series",
-          "".join(f"{line}\n" for patch in patches for line in (*patch.heading, patch.name)))
-
-    # What another series still uses stays.
-    used = {patch.name for patch in patches}
-    used.update(patch.name for patch in others if patch.name.startswith(COMMON))
-    ours += [file for patch in others for file in patch.creates]
-    for old in stored:
-        if old.name not in used:
-            (series.folder / old.name).unlink()
-        for file in set(old.creates) - set(ours):
-            (series.repo / file).unlink()
+    for patch in before:
+        if (on_mainline or patch.base) and patch.path not in ours:
+            _remove(series.folder / patch.path)
+    for file in changes.created_by(before) - changes.created_by(
+            [*patches, *originals.values(), *others]):
+        _remove(series.repo / file)

@@ -4,28 +4,50 @@
 import os
 import shutil
 import tempfile
+from collections import Counter
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import apply, base, cache
 from harness.errors import Error
-from harness.source.git import PLAIN, Git, Source, identity
-from harness.source.patches import Series, mode
-from harness.steps import output
+from harness.source import apply, changes, index, presence
+from harness.source.changes import Change
+from harness.source.index import Fit, Index
+from harness.source.patches import Series
 
 
-def _excerpt(tree: Path, series: Series, scratch: Path) -> Source:
-    """A repository of just those files of `tree` that the series touches, as they are now."""
-    touched = {"Makefile", *(file for patch in series.load()
-                             for file in (*patch.edits(), *patch.creates))}
-    files = sorted(file for file in touched if (tree / file).is_file())
-    output(["git", "init", "-q", "--bare", scratch / "git"], env=PLAIN)
-    git = Git(scratch / "git")
-    blobs = git("hash-object", "-w", "--no-filters", "--", *(tree / file for file in files))
-    git("update-index", "--index-info", stdin="".join(
-        f"{mode(tree / file)} {blob}\t{file}\n" for file, blob in zip(files, blobs.split())))
-    git("tag", "base", git("commit-tree", "-m", "Excerpt", git("write-tree"), env=identity()))
-    return base.stock_of(git)
+@dataclass(frozen=True)
+class Outcome:
+    there: list[str]  # the topics that the tree had
+    added: Counter[str]  # how many patches it has gained of each topic
+    files: list[str]  # those that changed
+
+
+def add_topics(files: Index, series: Series, everything: list[Change]) -> Outcome:
+    """Give `files` what `series` selects out of `everything`, beside the patches that they have.
+
+    Those come out first, since a patch may belong before them, or be taken only with them.
+    """
+    before = files.entries()
+    found = presence.take_out(files, everything)
+    there = presence.whole_topics(everything, found)
+    union = replace(series, asked=series.asked and (*series.asked, *there))
+    wanted = {patch.id for patch in union.selected() if not patch.empty}
+    if wanted.issubset(found):
+        return Outcome(there, Counter(), [])
+
+    added: Counter[str] = Counter()
+    for change in everything:
+        patch = change.patch
+        if patch.id in found or patch.id in wanted:
+            change = found.get(patch.id, change)
+            fit = files.take(change.diff)
+            if fit is Fit.CONFLICT:
+                raise Error(apply.misfit(files, change, "the tree"))
+            if fit is Fit.APPLIED and patch.id not in found:
+                added[patch.topic] += 1
+    return Outcome(there, added, [file for file, entry in files.entries().items()
+                                  if entry != before.get(file)])
 
 
 def _make_parents(file: Path, undo: ExitStack) -> None:
@@ -48,26 +70,19 @@ def _install(new: Path, target: Path, undo: ExitStack) -> None:
     os.replace(new, target)
 
 
-def patch(tree: Path, series: Series) -> list[str]:
-    """Returns the files that changed. After any error, or an interrupt, none has."""
-    name = f"KERNEL_SRC={tree}"
-    if not tree.is_dir():
-        raise Error(f"{name} is not a directory: apply patches an unpacked tree in place")
-    base.check(tree, name, series.base)
-
-    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
-        try:
-            result = apply.patched(_excerpt(tree, series, Path(scratch)), series)
-        except Error as error:
-            raise Error(f"{error}\nNothing in {tree} was changed") from None
-        files = result.git("diff", "--name-only", "base", result.revision).splitlines()
-        try:
+def patch(tree: Path, series: Series) -> Outcome:
+    """After any error, or an interrupt, no file has changed."""
+    everything = changes.selected(replace(series, asked=()))
+    try:
+        with index.scratch() as files:
+            files.add(tree, changes.files(everything))
+            outcome = add_topics(files, series, everything)
             with tempfile.TemporaryDirectory(dir=tree, prefix=".apply") as staged, \
                     ExitStack() as undo:
-                result.check_out(Path(staged))
-                for file in files:
+                files.git(f"--work-tree={staged}", "checkout-index", "--", *outcome.files)
+                for file in outcome.files:
                     _install(Path(staged, file), (tree / file).resolve(), undo)
                 undo.pop_all()
-        except OSError as error:
-            raise Error(f"{error}\nNothing in {tree} was changed") from None
-    return files
+    except (Error, OSError) as error:
+        raise Error(f"{error}\nNothing in {tree} was changed") from None
+    return outcome

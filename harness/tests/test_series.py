@@ -1,168 +1,198 @@
 # SPDX-License-Identifier: GPL-2.0
 """Applying, editing, saving and building, on a source tree of a few lines."""
 
-import contextlib
-import io
 import os
 import shutil
-import tempfile
-import unittest
-from pathlib import Path
-from unittest import mock
 
-from harness import apply, base, cache, debian, mail
-from harness.build import Builder
+from harness import bases, cache, debian
+from harness.build.kbuild import Builder
 from harness.errors import Error
-from harness.git import identity
-from harness.options import Options
-from harness.patches import Series, write
+from harness.source import base, save, user_tree
+from harness.source.git import identity
+from harness.source.patches import write
 from harness.steps import output
-from harness.worktree import WorkTree
-
-CORE = "kernel/events/core.c"
-NEW = "kernel/events/new.c"
-LINES = "".join(f"line {n}\n" for n in range(1, 30))
-
-
-def contents(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-
-
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.top = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="a b")))
-        self.source, self.repo = self.top / "source", self.top / "repo"
-        self.enterContext(mock.patch.dict(os.environ, CACHE=str(self.top / "cache"), BASE="6.12",
-                                          KERNEL_SRC=str(self.source)))
-        self.said = self.enterContext(contextlib.redirect_stderr(io.StringIO()))
-        write(self.source / "Makefile", "VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 1\n")
-        write(self.source / ".gitignore", "/*\n!/debian/\n")
-        write(self.source / CORE, LINES)
-        write(self.repo / "patches/6.12/series", "")
-        self.series = Series(self.repo, "6.12")
-        self.tree = WorkTree(self.top / "tree", self.series)
-
-    def stock(self):
-        return base.fetch(Options.from_environment())
-
-    def commit(self, subject, files):
-        for name, text in files.items():
-            write(self.tree.folder / name, text)
-        self.tree.git("add", "-A")
-        self.tree.git("commit", "-m", f"{subject}\n\nWhy.", env=identity())
-
-    def save_three_patches(self):
-        self.tree.make(self.stock())
-        self.commit("Fix it", {CORE: LINES.replace("line 20\n", "fixed\n")})
-        self.commit("Add a file", {NEW: "first\n"})
-        self.commit("Extend it", {NEW: "first\nsecond\n"})
-        self.tree.save()
-
-    def save_afresh(self):
-        """Through a new tree, with a commit that is new in nothing but its id."""
-        shutil.rmtree(self.tree.folder)
-        self.tree.make(self.stock())
-        self.tree.git("commit", "--amend", "--no-edit", env=identity("else", "a@example.invalid"))
-        self.tree.save()
+from harness.tests.small import CORE, LINES, MAINLINE, NEW, Case, contents, makefile
 
 
 class Saving(Case):
     def test_a_new_file_is_stored_whole_and_its_history_derived(self):
         self.save_three_patches()
         self.assertEqual((self.repo / NEW).read_text(), "first\nsecond\n")
-        self.assertNotIn("first", (self.repo / "patches/common/add-a-file.patch").read_text())
-        patched = apply.patched(self.stock(), self.series)
-        self.assertEqual(patched.git("show", f"{patched.revision}~:{NEW}"), "first")
+        self.assertEqual((self.patches / "one/add-a-file.patch").read_text(),
+                         f"Add a file\n\nWhy.\n---\nCreates: {NEW}\n")
+        self.assertEqual(self.main.applied(NEW, back=1), "first\n")
 
-    def test_the_round_trip_changes_nothing_on_a_later_base(self):
-        self.save_three_patches()
-        listing = self.series.folder / "series"
-        listing.write_text(f"# Fixes\n{listing.read_text()}")
+    def test_trailers_place_a_patch_and_come_back(self):
+        self.save_four_topics()
+        self.assertEqual(self.listing("stable"), ["fix-it.patch", "fix-more.patch"])
+        self.assertEqual(self.listing("three"),
+                         ["cure-a-third.patch", "use-the-file.patch with one"])
+        self.assertNotRegex(b"".join(contents(self.repo).values()), b"Topic:|With:")
         before = contents(self.repo)
-        write(self.source / CORE, f"moved down\n{LINES}")
-        self.save_afresh()
+        self.main.save_afresh()
         self.assertEqual(contents(self.repo), before)
+        self.assertEqual(self.main.git("log", "-1", "--format=%(trailers)"),
+                         "Topic: three\nWith: one")
+
+    def test_any_repository_can_be_saved_into_an_empty_folder(self):
+        self.save_four_topics()
+        before = contents(self.repo)
+        for name in self.main.series().topics:
+            shutil.rmtree(self.patches / name)
+        save.save(self.main.git, self.main.series())
+        self.assertEqual(contents(self.repo), before)
+
+    def test_the_round_trip_changes_nothing_on_a_later_release(self):
+        self.save_three_patches()
+        before = contents(self.repo)
+        write(self.main.source / CORE, f"moved down\n{LINES}")
+        self.main.save_afresh()
+        self.assertEqual(contents(self.repo), before)
+
+    def test_a_hunk_that_moves_to_a_place_that_looks_the_same_is_saved(self):
+        write(self.main.source / CORE, LINES * 2)
+        fixed = LINES.replace("line 20\n", "fixed\n")
+        self.main.make()
+        for text in (fixed + LINES, LINES + fixed):
+            self.main.git("reset", "--hard", "base")
+            self.main.commit("Fix it", {CORE: text}, "Topic: one")
+            self.main.tree.save()
+            self.assertEqual(self.main.applied(CORE), text)
 
     def test_a_fix_that_the_base_gained_is_skipped_and_kept(self):
-        self.save_three_patches()
+        self.save_four_topics()
         before = contents(self.repo)
-        write(self.source / CORE, LINES.replace("line 20\n", "fixed\n"))
-        self.save_afresh()
-        self.assertIn("Skipping fix-it.patch", self.said.getvalue())
+        write(self.main.source / CORE, LINES.replace("line 20\n", "fixed\n"))
+        self.main.save_afresh()
+        self.assertIn("Skipping stable/fix-it.patch", self.said.getvalue())
         self.assertEqual(contents(self.repo), before)
-
-    def test_a_fix_that_the_base_gained_is_not_mailed(self):
-        self.save_three_patches()
-        listing = self.series.folder / "series"
-        first, rest = listing.read_text().split(".patch\n", 1)
-        listing.write_text(f"# Fixes\n{first}.patch\n\n# The rest\n{rest}")
-        write(self.series.letter, "Subject\n\n@SECTIONS@\n")
-        write(self.source / CORE, LINES.replace("line 20\n", "fixed\n"))
-        folder = self.repo / "mail"
-        patches = mail.write_series(apply.patched(self.stock(), self.series), self.series, folder)
-        self.assertEqual([patch.name[:4] for patch in patches], ["0001", "0002"])
-        self.assertIn("\n\n     1-2  The rest\n\n", (folder / "0000-cover-letter.txt").read_text())
-
-    def test_a_mismatch_names_patch_and_hunk(self):
-        self.save_three_patches()
-        write(self.source / CORE, LINES.replace("line 20\n", "different\n"))
-        with self.assertRaisesRegex(Error, rf"fix-it.patch does not apply.*\n  {CORE}: hunk @@"):
-            apply.patched(self.stock(), self.series)
 
     def test_a_dropped_commit_takes_its_files_along(self):
         self.save_three_patches()
-        self.tree.git("reset", "--hard", "HEAD~2")
-        self.tree.save()
-        self.assertEqual([file.name for file in sorted(contents(self.repo))],
-                         ["fix-it.patch", "series"])
+        self.main.drop(2)
+        self.main.tree.save()
+        self.assertEqual({file.name for file in contents(self.repo)},
+                         {"fix-it.patch", "series", "topics.toml"})
+
+    def test_what_cannot_be_stored_is_refused(self):
+        self.main.make()
+        self.main.commit("First", {NEW: ""})
+        self.assert_not_saved(self.main, "needs a trailer 'Topic: <name>'")
+        self.main.drop(1)
+        self.main.commit("First", {NEW: ""}, "Topic: two")
+        edit = {CORE: "other\n"}
+        for subject, files, trailers, message in (
+                ("Next", edit, "Topic: four", "'four', which is not one of: stable, one,"),
+                ("Next", edit, "With: four", "'four', which is not one of"),
+                ("Next", edit, "Topic: one", "is of one but follows a commit of two"),
+                ("First", edit, "Topic: three", "of an earlier commit"),
+                ("first!", edit, "", "of an earlier commit"),
+                ("fixup! First", edit, "", "autosquash"),
+                ("Next", edit, "---\nmore", "git am would take"),
+                ("Next", {}, "", "is empty"),
+                ("Next", {CORE: "\0"}, "", "binary"),
+                ("Next", {"docs/mine": ""}, "", "creates docs/mine, outside")):
+            with self.subTest(message):
+                self.main.commit(subject, files, trailers)
+                self.assert_not_saved(self.main, message)
+                self.main.drop(1)
+
+    def test_an_edit_to_the_repos_file_that_a_patch_does_not_fit_is_named(self):
+        self.save_three_patches()
+        write(self.repo / NEW, "first\nother\n")
+        with self.assertRaisesRegex(Error, rf"extend-it.patch cannot be taken.*\n  {NEW}: hunk"):
+            self.main.patched()
+
+
+class Conflicts(Case):
+    def setUp(self):
+        super().setUp()
+        self.save_four_topics()
+        # The last release has changed what the first fix changes, and has gained the second.
+        write(self.main.source / CORE,
+              LINES.replace("line 20\n", "different\n").replace("line 50\n", "fixed too\n"))
+        with self.assertRaisesRegex(Error, rf"fix-it.patch does not apply.*\n  {CORE}: hunk @@"
+                                           r"(.|\n)*git am --continue"):
+            self.main.make()
+
+    def test_the_rest_follows_once_it_is_resolved(self):
+        before = contents(self.repo)
+        write(self.main.folder / CORE,
+              (self.main.folder / CORE).read_text().replace("different\n", "fixed\n"))
+        self.main.git("add", "-A")
+        self.main.git("am", "--continue", "--empty=keep", env=identity())
+        self.main.tree.save()
+        self.assertEqual([file.name for file, text in contents(self.repo).items()
+                          if before.get(file) != text], ["fix-it.patch"])
+        self.assertEqual(self.main.applied(CORE), (self.main.folder / CORE).read_text())
+
+    def test_half_a_series_is_neither_saved_nor_built(self):
+        for action in (self.main.make, self.main.tree.save, self.main.tree.snapshot):
+            with self.assertRaisesRegex(Error, "is stopped in git am"):
+                action()
+        self.main.git("am", "--abort", env=identity())
+        self.assertFalse(self.main.tree.unsaved())
 
 
 class Edits(Case):
     def test_unsaved_edits_are_built_and_never_overwritten(self):
         self.save_three_patches()
-        write(self.tree.folder / "kernel/untracked.c", "mine\n")
-        self.tree.make(self.stock())
-        snapshot = self.tree.snapshot()
+        write(self.main.folder / "kernel/untracked.c", "mine\n")
+        self.main.make()
+        snapshot = self.main.tree.snapshot()
         self.assertEqual(snapshot.git("show", f"{snapshot.revision}:kernel/untracked.c"), "mine")
-        with self.assertRaisesRegex(Error, "in no commit"):
-            self.tree.save()
+        self.assert_not_saved(self.main, "in no commit")
 
     def test_edits_on_both_sides_stop_both_ways(self):
-        self.save_three_patches()
-        self.commit("Mine", {CORE: "mine\n"})
-        write(self.repo / NEW, "theirs\nfirst\nsecond\n")
-        for action in (lambda: self.tree.make(self.stock()), self.tree.save):
+        self.save_four_topics()
+        self.main.commit("Mine", {CORE: "mine\n"})
+        write(self.repo / NEW, f"theirs\n{(self.repo / NEW).read_text()}")
+        for action in (self.main.make, self.main.tree.save):
             with self.assertRaisesRegex(Error, "Nothing was touched"):
                 action()
-        self.assertEqual((self.tree.folder / CORE).read_text(), "mine\n")
+        self.assertEqual((self.main.folder / CORE).read_text(), "mine\n")
         self.assertIn("theirs", (self.repo / NEW).read_text())
 
     def test_a_strange_folder_is_left_alone(self):
-        write(self.tree.folder / "precious", "")
+        write(self.main.folder / "precious", "")
         with self.assertRaisesRegex(Error, "did not make it"):
-            self.tree.make(self.stock())
+            self.main.make()
 
     def test_the_tree_outlives_the_cache(self):
         self.save_three_patches()
         cache.clean()
-        self.assertEqual(len(self.tree.git.commits("HEAD")), 3)
-        self.tree.git("fsck")
+        self.assertEqual(len(self.main.git.commits("HEAD")), 3)
+        self.main.git("fsck")
 
 
 class Inputs(Case):
+    def tarball(self):
+        output(["tar", "-C", self.top, "-czf", self.top / "linux.tgz", self.main.source.name])
+        return self.top / "linux.tgz"
+
     def test_a_tarball_serves(self):
-        output(["tar", "-C", self.top, "-czf", self.top / "linux.tgz", "source"])
-        os.environ["KERNEL_SRC"] = str(self.top / "linux.tgz")
-        self.assertEqual(self.stock().version, "6.12.1")
+        self.assertEqual(base.fetch(self.main.series(), self.tarball()).version, f"{MAINLINE}.1")
 
     def test_a_wrong_source_is_named(self):
-        write(self.source / "Makefile", "VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 9\n")
-        for path, message in ((self.source, "is Linux 6.1.9, but BASE is 6.12"),
+        write(self.main.source / "Makefile", makefile("2.6"))
+        for path, message in ((self.main.source, f"is Linux 2.6.1, but BASE is {MAINLINE}"),
                               (self.repo, "is not a Linux source tree"),
-                              (self.source / CORE, "neither a directory nor a readable tarball")):
-            os.environ["KERNEL_SRC"] = str(path)
+                              (self.main.source / CORE, "neither a directory nor a readable")):
             with self.assertRaisesRegex(Error, message):
-                self.stock()
+                base.fetch(self.main.series(), path)
+
+    def test_a_patched_source_is_refused(self):
+        self.save_four_topics()
+        user_tree.patch(self.main.source, self.main.series("three"))
+        for path in (self.main.source, self.tarball()):
+            with self.assertRaisesRegex(Error, r"already carries this series \(three\)"):
+                base.fetch(self.main.series("one"), path)
+
+    def test_a_source_with_a_file_of_another_version_of_the_series_is_refused(self):
+        self.save_four_topics()
+        write(self.main.source / NEW, "older\n")
+        with self.assertRaisesRegex(Error, rf"already carries this series \({NEW}\)"):
+            self.main.stock()
 
     def test_a_missing_package_is_named(self):
         with self.assertRaisesRegex(Error, "apt-get install no-such-package$"):
@@ -181,7 +211,7 @@ class Interruptions(Case):
         self.assertEqual(os.listdir(folder), ["whole"])
 
     def test_only_what_an_interrupted_build_wrote_is_built_again(self):
-        builder = Builder(self.stock(), "checkout", "x86_64")
+        builder = Builder(self.main.stock(), "checkout", "x86_64", bases.mainline())
         with builder.objects("release", "First") as (_, objects):
             write(objects / "good.o", "")
             os.utime(objects / "good.o", (0, 0))
@@ -195,5 +225,5 @@ class Interruptions(Case):
     def test_a_checkout_that_was_killed_recovers(self):
         folder = self.top / "checkout"
         write(folder / ".checkout-index.lock", "")
-        self.stock().check_out(folder)
+        self.main.stock().check_out(folder)
         self.assertEqual((folder / CORE).read_text(), LINES)

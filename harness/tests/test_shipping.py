@@ -8,9 +8,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness.deb import read_config
+from harness.build.deb import read_config
 from harness.errors import Error
-from harness.series_check import Symbols, check_links
+from harness.checks.series import Symbols, check_links
 
 NEEDED = "CONFIG_X86_64=y\nCONFIG_PERF_EVENTS=y\n"
 

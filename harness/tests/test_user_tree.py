@@ -4,12 +4,11 @@
 import os
 from unittest import mock
 
-from harness import user_tree
 from harness.errors import Error
-from harness.git import Git, identity
-from harness.patches import write
-
-from .test_series import CORE, LINES, NEW, Case, contents
+from harness.source import base, user_tree
+from harness.source.git import Git, identity
+from harness.source.patches import write
+from harness.tests.small import CORE, LINES, MAINLINE, NEW, OLDER, Case, contents, makefile
 
 DEEP = "tools/new/folder/script.sh"
 
@@ -17,11 +16,15 @@ DEEP = "tools/new/folder/script.sh"
 class Applying(Case):
     def setUp(self):
         super().setUp()
-        self.save_three_patches()
-        write(self.tree.folder / DEEP, "")
-        (self.tree.folder / DEEP).chmod(0o755)
-        self.commit("Add a script", {"kernel/events/dormant.c": ""})
-        self.tree.save()
+        self.save_four_topics()
+        write(self.main.folder / DEEP, "")
+        (self.main.folder / DEEP).chmod(0o755)
+        self.main.commit("Add a script", {})
+        self.main.tree.save()
+        self.source = self.main.source
+
+    def patch(self, *asked):
+        return user_tree.patch(self.source, self.main.series(*asked))
 
     def state(self):
         return contents(self.source), sorted(self.source.rglob("*"))
@@ -29,18 +32,40 @@ class Applying(Case):
     def assert_refused(self, message, error=Error):
         before = self.state()
         with self.assertRaisesRegex(error, message):
-            user_tree.patch(self.source, self.series)
+            self.patch()
         self.assertEqual(self.state(), before)
+
+    def assert_whole_series(self):
+        for file in (CORE, NEW, DEEP):
+            self.assertEqual((self.source / file).read_text(),
+                             (self.main.folder / file).read_text())
 
     def test_it_patches_once(self):
         (self.source / CORE).chmod(0o600)
-        self.assertEqual(len(user_tree.patch(self.source, self.series)), 4)
-        self.assertIn("fixed\n", (self.source / CORE).read_text())
+        self.assertEqual(self.patch().files, [CORE, NEW, DEEP])
+        self.assert_whole_series()
         self.assertEqual((self.source / CORE).stat().st_mode & 0o777, 0o600)
-        self.assertEqual((self.source / NEW).read_text(), "first\nsecond\n")
         self.assertTrue(os.access(self.source / DEEP, os.X_OK))
-        self.assertEqual(len(contents(self.source)), 6)
-        self.assert_refused("already carries this series")
+        before = self.state()
+        self.assertEqual(len(before[0]), 5)
+        self.assertEqual(self.patch(), user_tree.Outcome(["stable", "one", "two", "three"], {}, []))
+        self.assertEqual(self.state(), before)
+
+    def test_topics_are_added_in_any_order(self):
+        for asked, there, added in (("three", [], {"three": 2}),
+                                    ("two", ["three"], dict(stable=1, one=1, two=1, three=1)),
+                                    ("one", ["one", "two", "three"], {}),
+                                    ("stable", ["one", "two", "three"], {"stable": 1})):
+            outcome = self.patch(asked)
+            self.assertEqual((outcome.there, outcome.added), (there, added))
+        self.assert_whole_series()
+
+    def test_edits_to_a_file_of_ours_stay(self):
+        self.patch("one")
+        write(self.source / NEW, f"my edit\n{LINES}")
+        self.assertEqual(self.patch().there, ["one"])
+        self.assertEqual((self.source / NEW).read_text(),
+                         f"my edit\n{(self.main.folder / NEW).read_text()}")
 
     def test_a_git_tree_keeps_its_history_and_its_edits(self):
         git = Git(self.source)
@@ -50,18 +75,22 @@ class Applying(Case):
         write(self.source / CORE, f"my edit\n{LINES}")
         before = contents(self.source / ".git")
 
-        user_tree.patch(self.source, self.series)
+        self.patch()
         self.assertRegex((self.source / CORE).read_text(), "^my edit\n(.|\n)*fixed\n")
         self.assertEqual(contents(self.source / ".git"), before)
 
     def test_a_hard_linked_copy_is_left_alone(self):
         os.link(self.source / CORE, self.top / "copy")
-        user_tree.patch(self.source, self.series)
+        self.patch()
         self.assertEqual((self.top / "copy").read_text(), LINES)
 
-    def test_the_wrong_version(self):
-        write(self.source / "Makefile", "VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 9\n")
-        self.assert_refused("is Linux 6.1.9, but BASE is 6.12")
+    def test_the_tree_says_which_base_it_is(self):
+        self.assertEqual(base.base_of(self.source, "It", None), MAINLINE)
+        with self.assertRaisesRegex(Error, f"It is Linux {MAINLINE}.1, but BASE is {OLDER}"):
+            base.base_of(self.source, "It", OLDER)
+        write(self.source / "Makefile", makefile("2.6"))
+        with self.assertRaisesRegex(Error, f"It is Linux 2.6.1, but the series is for: .*{OLDER}"):
+            base.base_of(self.source, "It", None)
 
     def test_a_mismatch(self):
         write(self.source / CORE, LINES.replace("line 20\n", "different\n"))
@@ -69,7 +98,7 @@ class Applying(Case):
 
     def test_a_file_of_the_users_in_the_way(self):
         write(self.source / NEW, "mine\n")
-        self.assert_refused(f"creates {NEW}")
+        self.assert_refused(f"{NEW}: already exists")
 
     def test_a_failure_halfway_is_undone(self):
         write(self.source / "tools/new", "a file where a folder has to be\n")

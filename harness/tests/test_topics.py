@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Selecting topics: for a build, for mail, in the listing and in make check-series."""
+
+import os
+from unittest import mock
+
+from harness.checks import selections
+from harness.errors import Error
+from harness.options import REPO, Options
+from harness.project import Project
+from harness.source import backports, mail, overview
+from harness.source.git import identity
+from harness.source.patches import write
+from harness.steps import run
+from harness.tests.small import CORE, LINES, MAINLINE, TOPICS, Case
+
+
+class Table(Case):
+    def test_each_mistake_is_named(self):
+        for table, message in (
+                ('cures = "x"\nneeds = ["five"]', "needs five, but there is no topic five"),
+                ('cures = "x"\nneeds = ["last"]', "needs last, which does not come before it"),
+                ('cures = "x"\nneeds = ["one/a.patch"]', "the patches of one do not stand alone"),
+                ('cures = "x"\nneeds = ["one"]\nalone = true', "so it can need nothing"),
+                ('cures = "x"\nneeds = "one"', "needs is none of"),
+                ('cures = "x"\nwants = []', "wants is none of"),
+                ("needs = []", "says what it `cures`"),
+                ("cures =", "topics.toml: ")):
+            write(self.patches / "topics.toml", f'{TOPICS}[four]\n{table}\n[last]\ncures = "x"\n')
+            with self.subTest(message), self.assertRaisesRegex(Error, message):
+                self.main.series().load()
+
+    def test_a_need_of_a_patch_that_has_gone_is_named(self):
+        message = "two needs stable/fix-it.patch, which is in no series file"
+        self.assertEqual(backports.complaints(self.repo), [message])
+        with self.assertRaisesRegex(Error, message):
+            self.main.series("two").selected()
+
+
+class Selecting(Case):
+    def setUp(self):
+        super().setUp()
+        self.save_four_topics()
+
+    def subjects(self, *asked):
+        source = self.main.patched(*asked)
+        return source.git("log", "--reverse", "--format=%s", f"base..{source.revision}").split("\n")
+
+    def project(self, topic):
+        os.environ.update(BASE=MAINLINE, TOPIC=topic, KERNEL_SRC=str(self.main.source),
+                          TREE=str(self.main.folder))
+        with mock.patch("harness.project.REPO", self.repo):
+            return Project(Options.from_environment())
+
+    def letter(self, *asked):
+        write(self.patches / "cover-letter.txt", "General\n\n@TOPICS@\n\nThe end.\n")
+        write(self.patches / "two/cover-letter.txt", "Second\n\nFor @VERSION@.\n")
+        self.mailed = mail.write_series(self.main.patched(*asked), self.main.series(*asked),
+                                        self.top / "mail")
+        return (self.top / "mail/0000-cover-letter.txt").read_text()
+
+    def problems(self, *asked):
+        return selections.order_problems(self.main.stock(), self.main.series(*asked))
+
+    def test_a_topic_brings_what_it_needs_and_no_more(self):
+        self.assertEqual(self.subjects("two"), ["Fix it", "Add a file", "Extend it"])
+        self.assertEqual(self.subjects("stable/fix-more.patch"), ["Fix more"])
+        self.assertEqual(self.project("two").topics, {"one", "two"})
+
+    def test_a_patch_is_taken_only_with_the_topics_that_it_names(self):
+        self.assertEqual(self.subjects("three"), ["Cure a third"])
+        self.assertEqual(self.subjects("three", "one"),
+                         ["Add a file", "Cure a third", "Use the file"])
+
+    def test_an_unknown_name_lists_the_known_ones(self):
+        for name in ("four", "stable/none.patch", "one/add-a-file.patch"):
+            with self.assertRaisesRegex(Error, "is not one of: stable, one, two, three$"):
+                self.main.patched(name)
+
+    def test_a_selection_builds_in_a_checkout_of_its_own(self):
+        self.assertEqual([self.project(topic).builder("patched").checkout for topic in ("", "one")],
+                         [f"{MAINLINE}-patched", f"{MAINLINE}-topic"])
+
+    def test_a_selection_is_not_built_past_unsaved_edits(self):
+        write(self.main.folder / CORE, "mine\n")
+        with self.assertRaisesRegex(Error, "has unsaved edits, and TOPIC selects"):
+            self.project("one").builder("patched")
+
+    def test_a_target_that_cannot_select_says_so(self):
+        done = run(["make", "check-pmu", "TOPIC=one", "PMU=wrong"], REPO)
+        self.assertIn("make check-pmu is not for single topics", done.stderr)
+
+    def test_the_letter_tells_needs_from_the_topics_own(self):
+        self.assertRegex(self.letter("two"),
+                         rf"\[PATCH 0/3\] Second\n\nFor {MAINLINE}.1.\n\n.*needed:\n\n"
+                         r" +1  stable: Crashes\n +2  one: .*\n\n.*own:\n\n +3  two: ")
+        self.main.git("checkout", "-q", "base")
+        self.main.git("am", *self.mailed, env=identity())
+        self.assertEqual(self.main.git("log", "--format=%B", "-1"), "Extend it\n\nWhy.")
+        self.assertEqual((self.main.folder / CORE).read_text(), self.main.applied(CORE, "two"))
+
+    def test_the_general_letter_numbers_only_what_is_mailed(self):
+        write(self.main.source / CORE, LINES.replace("line 20\n", "fixed\n"))
+        self.assertRegex(self.letter(), r"\[PATCH 0/5\] General\n\n.*\n\n +1  stable: (.*\n){3}"
+                                        r" +4-5  three: The third ill\n\nThe end")
+
+    def test_a_topic_without_patches_is_not_mailed(self):
+        write(self.patches / "topics.toml", f'{TOPICS}[four]\ncures = "x"\n')
+        with self.assertRaisesRegex(Error, "needs no patch of four"):
+            self.letter("four")
+
+    def test_the_listing(self):
+        self.assertRegex(overview.table(self.main.series()),
+                         r"\ntwo +1 +3 +4  The second ill\n +needs one, 1 of stable\n"
+                         r"three +1 +1 +2  The third ill\n +1 more with one$")
+
+    def test_each_topic_and_each_lone_patch_is_tried(self):
+        self.assertEqual(selections.alone(self.main.series()), [
+            "stable/fix-it.patch", "stable/fix-more.patch", "stable", "one", "two", "three"])
+        self.assertEqual(selections.alone(self.main.series("two")), ["two"])
+        self.assertEqual(self.problems(), [])
+
+    def test_a_missing_need_is_found(self):
+        write(self.patches / "topics.toml", TOPICS.replace('"one", ', ""))
+        self.assertRegex("".join(self.problems()), "^BASE=.* TOPIC=two: two/extend-it.patch does")
+
+    def test_a_patch_that_does_not_stand_alone_is_found(self):
+        self.main.drop(4)
+        self.main.commit("Fix the fix", {CORE: ("fixed", "really fixed")})
+        self.main.tree.save()
+        self.assertRegex("".join(self.problems()), "^BASE=.* TOPIC=stable/fix-the-fix.patch: ")
+
+    def test_a_topic_that_is_too_large_is_found(self):
+        with mock.patch.object(selections, "MOST_PATCHES", 2):
+            self.assertRegex("".join(self.problems()), "^BASE=.* TOPIC=two: it comes to 3 patches")
+
+    def test_a_patch_that_make_apply_would_take_for_present_is_found(self):
+        block = "a\nb\nc\nd\ne\nf\ng\n"
+        self.main.git("reset", "--hard", "base")
+        self.main.commit("Fix it", {CORE: ("line 20", "fixed")}, "Topic: stable")
+        self.main.tree.save()
+        write(self.main.source / CORE, LINES + block + block.replace("d", "D") + "end\n")
+        self.main.make()
+        self.main.commit("Make it like its twin", {CORE: ("c\nd", "c\nD")}, "Topic: one")
+        self.main.tree.save()
+        self.assertRegex("".join(self.problems("stable")), f"not give the whole series' {CORE}$")
