@@ -2,19 +2,18 @@
 """The parts of make check-series that take each topic alone, and each patch that stands alone."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from harness import bases, debian
 from harness.build.kbuild import PERF_INPUTS
 from harness.errors import Error
 from harness.project import Project
-from harness.source import apply, changes, index, overview, user_tree
+from harness.source import apply, changes, files, overview, user_tree
 from harness.source.changes import Change
+from harness.source.files import Files, Fit
 from harness.source.git import Source
-from harness.source.index import Fit
 from harness.source.patches import Series
-from harness.steps import JOBS, say
+from harness.steps import say
 
 # What a topic may come to, with all that it needs
 MOST_PATCHES = 60
@@ -34,43 +33,41 @@ def alone(series: Series) -> list[str]:
     return names
 
 
-def _check_order(stock: Source, series: Series, everything: list[Change], whole: Source) -> None:
+def _applied(stock: Files, todo: list[Change]) -> Files:
+    tree = dict(stock)
+    for change in todo:
+        if files.take(tree, change.diff) is Fit.CONFLICT:
+            raise Error(apply.misfit(tree, change, "the base and what it needs"))
+    return tree
+
+
+def _check_order(stock: Files, whole: Files, series: Series, everything: list[Change]) -> None:
     """`series` asks for one topic, or for one patch."""
     (name,) = series.asked
     if (size := overview.size(series, name)) > MOST_PATCHES:
         raise Error(f"it comes to {size} patches with its needs, and {MOST_PATCHES} are allowed")
-    ids, touched = {patch.id for patch in series.selected()}, changes.files(everything)
-    with index.scratch(stock.git) as files:
-        files.load(whole.revision, touched)
-        expected = files.entries()
-        files.load("base", touched)
-        for change in everything:
-            if change.patch.id in ids and files.take(change.diff) is Fit.CONFLICT:
-                raise Error(apply.misfit(files, change, "the base and what it needs"))
-        if name in series.topics:
-            try:
-                user_tree.add_topics(files, replace(series, asked=()), everything)
-            except Error as error:
-                raise Error(f"when the other topics are added to it, {error}") from None
-            if differ := [file for file, entry in files.entries().items()
-                          if entry != expected[file]]:
-                raise Error("adding the other topics to it does not give the whole series' "
-                            + ", ".join(differ))
-
-
-def order_problems(stock: Source, series: Series) -> list[str]:
-    whole = replace(series, asked=())
-    source, everything = apply.patched(stock, whole), changes.selected(whole)
-
-    def problem(name: str) -> str:
+    ids = {patch.id for patch in series.selected()}
+    tree = _applied(stock, [change for change in everything if change.patch.id in ids])
+    if name in series.topics:
         try:
-            _check_order(stock, replace(series, asked=(name,)), everything, source)
+            user_tree.add_topics(tree, replace(series, asked=()), everything)
         except Error as error:
-            return f"BASE={series.base} TOPIC={name}: {error}"
-        return ""
+            raise Error(f"when the other topics are added to it, {error}") from None
+        if differ := [file for file in whole if tree.get(file) != whole[file]]:
+            raise Error("adding the other topics to it does not give the whole series' "
+                        + ", ".join(differ))
 
-    with ThreadPoolExecutor(JOBS) as pool:
-        return list(filter(None, pool.map(problem, alone(series))))
+
+def order_problems(source: Source, series: Series) -> list[str]:
+    everything = changes.selected(replace(series, asked=()))
+    stock = files.in_revision(source.git, "base", changes.names(everything))
+    whole, problems = _applied(stock, everything), []
+    for name in alone(series):
+        try:
+            _check_order(stock, whole, replace(series, asked=(name,)), everything)
+        except Error as error:
+            problems.append(f"BASE={series.base} TOPIC={name}: {error}")
+    return problems
 
 
 def _each_base(project: Project) -> list[Project]:
@@ -80,7 +77,7 @@ def _each_base(project: Project) -> list[Project]:
 
 def order(project: Project) -> None:
     if problems := [problem for each in _each_base(project)
-                    for problem in order_problems(each.saved.stock(), each.series)]:
+                    for problem in order_problems(each.stock, each.series)]:
         raise Error("\n".join(problems))
 
 

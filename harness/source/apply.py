@@ -5,73 +5,83 @@ from dataclasses import replace
 
 from harness import cache
 from harness.errors import Error
-from harness.source import changes, index, trailers
+from harness.source import changes, files, trailers
 from harness.source.changes import Change
+from harness.source.files import Files, Fit
 from harness.source.git import Source, user_identity
-from harness.source.index import Fit, Index, mode
-from harness.source.patches import Series
+from harness.source.patches import Patch, Series, without_line_numbers
 from harness.steps import say
 
 
 class Conflict(Error):
-    """`reached` has the commits up to the patch that does not apply, with which `rest` begins."""
+    """`reached` has the commits before the patch that does not apply. `rest` is that patch and
+    the later ones, each with a diff for git.
+    """
 
-    def __init__(self, message: str, reached: Source, rest: list[Change]) -> None:
+    def __init__(self, message: str, reached: Source, rest: list[tuple[Patch, str]]) -> None:
         super().__init__(message)
         self.reached = reached
         self.rest = rest
 
 
-def misfit(files: Index, change: Change, target: str) -> str:
-    return f"{change.patch.path} does not apply to {target}:\n{files.misfits(change.diff)}"
+def misfit(tree: Files, change: Change, target: str) -> str:
+    hunks = files.attempt(tree, change.diff).complaint()
+    return (f"{change.patch.path} does not apply to {target}:\n"
+            + (hunks or "  it fits better in reverse, so it may be there in another form"))
 
 
-def _commit(stock: Source, ref: str, commits: list[tuple[Change, dict[str, str]]]) -> Source:
-    """Each commit is given as the entries of its files. The rest of the tree is never read."""
+def _data(text: str) -> str:
+    return f"data {len(text.encode(errors='surrogateescape'))}\n{text}\n"
+
+
+def _commit(stock: Source, ref: str, commits: list[tuple[Patch, Files]]) -> Source:
+    """Each commit is given as the files that it changes. The rest of the tree is never read."""
     who = stock.git("var", "GIT_COMMITTER_IDENT", env=user_identity())
-    stream = f"reset {ref}\nfrom refs/tags/base^0\n"
-    for change, entries in commits:
-        message = trailers.added(change.patch)
-        size = len(message.encode(errors="surrogateescape"))
-        stream += f"commit {ref}\ncommitter {who}\ndata {size}\n{message}"
-        stream += "".join(f"M {entries[file]} {file}\n" for file in change.files)
-    stock.git("fast-import", "--quiet", "--force", stdin=stream)
+    stream = [f"reset {ref}\nfrom refs/tags/base^0\n"]
+    for patch, changed in commits:
+        stream.append(f"commit {ref}\ncommitter {who}\n{_data(trailers.added(patch))}")
+        stream += [f"M {file.mode} inline {name}\n{_data(file.text)}"
+                   for name, file in changed.items()]
+    stock.git("-c", "core.compression=1", "fast-import", "--quiet", "--force",
+              stdin="".join(stream))
     return replace(stock, revision=ref)
 
 
-def _emptied_if_there(files: Index, change: Change) -> Change:
-    there = files.take(change.diff) is Fit.THERE_ALREADY
-    return replace(change, new={}, edits={}) if there else change
+def _for_git(tree: Files, change: Change) -> tuple[Patch, str]:
+    """Go on as if the hunks that do not fit had been left out."""
+    if change.diff and files.take(dict(tree), change.diff) is Fit.THERE_ALREADY:
+        return change.patch, ""
+    done = files.attempt(tree, change.diff)
+    tree.update(done.result)
+    return change.patch, done.for_git
 
 
 def _apply(stock: Source, todo: list[Change], ref: str) -> None:
-    commits: list[tuple[Change, dict[str, str]]] = []
-    with index.scratch(stock.git) as files:
-        files.load("base", changes.files(todo))
-        for done, change in enumerate(todo):
-            fit = files.take(change.diff)
-            if fit is Fit.CONFLICT:
-                raise Conflict(misfit(files, change, f"Linux {stock.version}"),
-                               _commit(stock, f"{ref}-stopped", commits),
-                               [_emptied_if_there(files, later) for later in todo[done:]])
-            # A fix that the base has gained stays as an empty commit, so that saving keeps it.
-            if fit is Fit.THERE_ALREADY:
-                say(f"Skipping {change.patch.path}: Linux {stock.version} has it already")
-            commits.append((change, files.entries()))
+    commits: list[tuple[Patch, Files]] = []
+    tree = files.in_revision(stock.git, "base", changes.names(todo))
+    for done, change in enumerate(todo):
+        fit = files.take(tree, change.diff)
+        if fit is Fit.CONFLICT:
+            raise Conflict(misfit(tree, change, f"Linux {stock.version}"),
+                           _commit(stock, f"{ref}-stopped", commits),
+                           [_for_git(tree, later) for later in todo[done:]])
+        # A fix that the base has gained stays as an empty commit, so that saving keeps it.
+        if fit is Fit.THERE_ALREADY:
+            say(f"Skipping {change.patch.path}: Linux {stock.version} has it already")
+        commits.append((change.patch, {name: tree[name] for name in change.names}))
     _commit(stock, ref, commits)
 
 
-def _key(series: Series) -> str:
-    """Of all that the commits are made from. Mainline's hunks shape the new files on any base."""
-    selected, stored = series.selected(), [*series.mainline().load(), *series.load()]
-    files = [series.repo / file for file in sorted(changes.created_by(selected))]
-    return cache.key(ascii([selected, stored, user_identity()]),
-                     *(part for file in files if file.is_file() for part in (file, mode(file))))
+def key(todo: list[Change]) -> str:
+    """Changes with the commits that they would give, and with nothing else."""
+    return cache.key(*(ascii(trailers.added(change.patch) + without_line_numbers(change.diff))
+                       for change in todo))
 
 
 def patched(stock: Source, series: Series) -> Source:
-    ref = f"refs/series/{_key(series)}"
+    todo = changes.selected(series)
+    ref = f"refs/series/{cache.key(key(todo), ascii(user_identity()))}"
     with cache.lock("series"):
         if not stock.git.resolve(ref):
-            _apply(stock, changes.selected(series), ref)
+            _apply(stock, todo, ref)
     return replace(stock, revision=ref)

@@ -11,7 +11,8 @@ from pathlib import Path
 from harness import bases, cache, debian
 from harness.bases import Base
 from harness.errors import Error
-from harness.source import changes, index, presence
+from harness.source import changes, presence
+from harness.source.files import in_folder
 from harness.source.git import PLAIN, Git, Source, identity
 from harness.source.patches import Series
 from harness.steps import Step, output
@@ -44,9 +45,8 @@ def _check_stock(tree: Path, name: str, series: Series) -> None:
     """A release may have gained some of our fixes, but not a whole topic or a file of ours."""
     base_of(tree, name, series.base)
     everything = changes.selected(Series(series.repo, series.base))
-    with index.scratch() as files:
-        files.add(tree, changes.files(everything))
-        ours = presence.whole_topics(everything, presence.take_out(files, everything))
+    there = presence.take_out(in_folder(tree, changes.names(everything)), everything)
+    ours = presence.whole_topics(everything, there)
     ours = ours or [file for change in everything for file in change.new if (tree / file).exists()]
     if ours:
         raise Error(f"{name} already carries this series ({', '.join(ours)}); "

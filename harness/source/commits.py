@@ -3,9 +3,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from harness.errors import Error
-from harness.source import trailers
+from harness.source import files, hunks, trailers
+from harness.source.files import Files
 from harness.source.git import Git
 from harness.source.patches import Patch
 from harness.source.topics import Topic
@@ -18,21 +20,26 @@ MIRRORED = ("Documentation/", "arch/", "drivers/", "include/", "kernel/", "tools
 class Commit:
     id: str
     patch: Patch
+    after: Files  # those that it touches
 
 
-def diff(git: Git, *args: str) -> str:
+def _diff(git: Git, commit: str, name: str, context: int) -> str:
     """As it is stored: without the ids of the blobs, which differ between bases."""
-    text = git.raw("diff-tree", "-r", "-p", "--no-commit-id", "--no-renames", *args)
+    text = git.raw("diff-tree", "-p", f"-U{context}", "--no-commit-id", commit, "--", name)
     return re.sub(r"^index .*\n", "", text, flags=re.MULTILINE)
 
 
-def _patch(git: Git, commit: str, message: str, topic_before: str) -> Patch:
-    creates = git("diff-tree", "-r", "--no-commit-id", "--no-renames", "--diff-filter=A",
-                  "--name-only", commit).splitlines()
+def _commit(git: Git, commit: str, message: str, topic_before: str) -> Commit:
+    names = git("diff-tree", "-r", "--no-commit-id", "--name-only", commit).splitlines()
+    before, after = (files.in_revision(git, revision, names) for revision in (f"{commit}^", commit))
+    diff = "".join(hunks.unambiguous(partial(_diff, git, commit, name), file.text,
+                                     after[name].text if name in after else "")
+                   for name, file in before.items())
     slug = re.sub(r"\W+", "-", message.partition("\n")[0].lower())[:64].strip("-")
-    return Patch(" ".join(trailers.values(message, "Topic")) or topic_before, f"{slug}.patch",
-                 trailers.removed(message), tuple(creates), diff(git, "--diff-filter=a", commit),
-                 trailers.values(message, "With"))
+    return Commit(commit, Patch(" ".join(trailers.values(message, "Topic")) or topic_before,
+                                f"{slug}.patch", trailers.removed(message),
+                                tuple(name for name in after if name not in before), diff,
+                                trailers.values(message, "With")), after)
 
 
 def _problem(patch: Patch, earlier: list[Patch], topics: list[str]) -> str:
@@ -62,13 +69,11 @@ def read(git: Git, topics: dict[str, Topic]) -> list[Commit]:
     """From the tag `base` to HEAD."""
     if git("rev-list", "--merges", "base..HEAD"):
         raise Error("the work tree has a merge commit: rebase it onto the tag 'base'")
-    ids: list[str] = []
-    patches: list[Patch] = []
+    found: list[Commit] = []
     for entry in git("log", "-z", "--reverse", "--format=%H %B", "base..HEAD").split("\0")[:-1]:
-        commit, _, message = entry.partition(" ")
-        patch = _patch(git, commit, message, patches[-1].topic if patches else "")
-        if problem := _problem(patch, patches, list(topics)):
-            raise Error(f"'{patch.subject}' {problem}")
-        ids.append(commit)
-        patches.append(patch)
-    return list(map(Commit, ids, patches))
+        name, _, message = entry.partition(" ")
+        commit = _commit(git, name, message, found[-1].patch.topic if found else "")
+        if problem := _problem(commit.patch, [each.patch for each in found], list(topics)):
+            raise Error(f"'{commit.patch.subject}' {problem}")
+        found.append(commit)
+    return found

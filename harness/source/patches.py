@@ -24,9 +24,12 @@ def write(path: Path, text: str) -> None:
     path.write_bytes(text.encode(errors="surrogateescape"))
 
 
+def sections(diff: str) -> list[str]:
+    return list(filter(None, re.split(r"^(?=diff --git a/)", diff, flags=re.MULTILINE)))
+
+
 def by_file(diff: str) -> dict[str, str]:
-    parts = re.split(r"^(?=diff --git a/)", diff, flags=re.MULTILINE)
-    return {part.split()[2].removeprefix("a/"): part for part in parts if part}
+    return {part.split(maxsplit=3)[2].removeprefix("a/"): part for part in sections(diff)}
 
 
 def without_line_numbers(text: str) -> str:

@@ -3,36 +3,34 @@
 
 from dataclasses import replace
 
+from harness.source import files
 from harness.source.changes import Change
-from harness.source.index import LEAST_CONTEXT, Index
+from harness.source.files import Files
 
 
-def _is_ours(files: Index, file: str, creation: str) -> bool:
+def _is_ours(tree: Files, name: str, creation: str) -> bool:
     """A file that has most of our lines is ours, with the user's edits in it."""
-    shown = files.git.attempt("cat-file", "blob", f":{file}")
-    ours = {line[1:] for line in creation.splitlines()
-            if line.startswith("+") and not line.startswith("+++ b/")}
-    return not shown.returncode and (
-        not ours or len(ours.intersection(shown.stdout.splitlines())) * 2 > len(ours))
+    if name not in tree:
+        return False
+    ours = set(files.attempt({}, creation).result[name].text.splitlines())
+    return not ours or len(ours.intersection(tree[name].text.splitlines())) * 2 > len(ours)
 
 
-def _take_out(files: Index, change: Change) -> bool:
-    if not all(_is_ours(files, file, creation) for file, creation in change.new.items()):
+def _take_out(tree: Files, change: Change) -> bool:
+    if not all(_is_ours(tree, name, creation) for name, creation in change.new.items()):
         return False
     edits = "".join(change.edits.values())
-    if not edits:
-        return True
-    if not files.apply(edits, "--reverse", "--check", LEAST_CONTEXT):
+    undone = files.attempt(tree, edits, reverse=True)
+    if undone.misfits or edits and files.attempt(tree, edits).distance <= undone.distance:
         return False
-    # Little context is weak evidence: it does not count against a patch that fits as a whole.
-    return files.apply(edits, "--reverse") or (
-        not files.apply(edits, "--check") and files.apply(edits, "--reverse", LEAST_CONTEXT))
+    tree.update(undone.result)
+    return True
 
 
-def take_out(files: Index, changes: list[Change]) -> dict[str, Change]:
+def take_out(tree: Files, changes: list[Change]) -> dict[str, Change]:
     """By the id of each patch that was there, what puts it back. The files that it created stay."""
     return {change.patch.id: replace(change, new={}) for change in reversed(changes)
-            if not change.patch.empty and _take_out(files, change)}
+            if not change.patch.empty and _take_out(tree, change)}
 
 
 def whole_topics(changes: list[Change], there: dict[str, Change]) -> list[str]:

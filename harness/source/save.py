@@ -6,11 +6,11 @@ from pathlib import Path
 
 from harness import bases
 from harness.errors import Error
-from harness.source import backports, changes, commits, index
+from harness.source import backports, changes, commits, files, hunks
 from harness.source.commits import Commit
+from harness.source.files import File, Files, Fit
 from harness.source.git import Git
-from harness.source.index import Fit, Index
-from harness.source.patches import Line, Patch, Series, by_file, write
+from harness.source.patches import Line, Patch, Series, write
 from harness.steps import say
 
 HEADER = "# SPDX-License-Identifier: GPL-2.0\n"
@@ -20,42 +20,44 @@ HEADER = "# SPDX-License-Identifier: GPL-2.0\n"
 class Matcher:
     """Finds the stored patch that a commit is, so that only what has changed is written anew."""
 
-    files: Index
-    created: dict[str, str]  # the diffs that create mainline's new files; none on mainline
+    git: Git
+    created: Files  # mainline's new files as they are created; none on mainline itself
 
     def gives(self, patch: Patch, commit: Commit) -> bool:
         """Whether the patch, applied in place of the commit, has the same message and result."""
         if patch.message != commit.patch.message:
             return False
-        # A file that the repo is about to take from HEAD cannot differ.
-        whole = set(patch.creates) - set(self.created)
-        if not commit.patch.empty and set(patch.creates) != set(commit.patch.creates):
+        # The repo is about to take the other new files from the commits.
+        created = files.in_revision(self.git, commit.id, set(patch.creates) - set(self.created))
+        if not set(patch.creates) <= {*created, *self.created}:
             return False
-        change = changes.of(patch, {**self.created, **dict.fromkeys(whole, "")})
-        touched = {*change.files, *by_file(commit.patch.diff)} - whole
-        self.files.load(commit.id, touched)
-        result = self.files.entries()
-        self.files.load(f"{commit.id}^", touched)
-        fit = self.files.take(change.diff)
-        if commit.patch.empty:
-            return patch.empty or fit is Fit.THERE_ALREADY
-        return fit is Fit.APPLIED and self.files.entries() == result
+        change = changes.of(patch, self.created | created)
+        tree = files.in_revision(self.git, f"{commit.id}^", {*change.names, *commit.after})
+        expected = tree | commit.after
+        return files.take(tree, change.diff) is not Fit.CONFLICT and tree == expected
 
-    def fresh(self, commit: Commit) -> Patch:
-        """With the diff from mainline's version of each file that the commit creates."""
-        patch = commit.patch
-        if not (shared := [file for file in patch.creates if file in self.created]):
-            return patch
-        self.files.load(commit.id, [])
-        self.files.git("apply", "--cached", stdin="".join(map(self.created.__getitem__, shared)))
-        return replace(patch, diff=patch.diff + commits.diff(
-            self.files.git, self.files.git("write-tree"), commit.id, "--", *shared))
+    def _difference(self, name: str, theirs: File, ours: File) -> str:
+        """The diff that makes this base's version of a new file out of mainline's."""
+        head = f"diff --git a/{name} b/{name}\n"
+        if theirs.mode != ours.mode:
+            head += f"old mode {theirs.mode}\nnew mode {ours.mode}\n"
+        if theirs.text == ours.text:
+            return "" if theirs == ours else head
+        blobs = [self.git("hash-object", "-w", "--stdin", stdin=file.text)
+                 for file in (theirs, ours)]
+
+        def diff(context: int) -> str:
+            text = self.git.raw("diff", f"-U{context}", *blobs).partition("\n@@ ")[2]
+            return f"{head}--- a/{name}\n+++ b/{name}\n@@ {text}"
+
+        return hunks.unambiguous(diff, theirs.text, ours.text)
 
     def stored_or_fresh(self, old: Patch | None, commit: Commit) -> Patch:
         """The stored text stays while its hunks have only moved, or the base has gained them."""
-        new = self.fresh(commit)
-        if old and (old.diff == new.diff and old.digest() == new.digest()
-                    or (new.empty or old.digest() == new.digest()) and self.gives(old, commit)):
+        new = replace(commit.patch, diff=commit.patch.diff + "".join(
+            self._difference(name, self.created[name], commit.after[name])
+            for name in commit.patch.creates if name in self.created))
+        if old and (old.digest() == new.digest() or new.empty and self.gives(old, commit)):
             return replace(new, creates=old.creates, diff=old.diff, original=old.original)
         return new
 
@@ -105,19 +107,16 @@ def _patches(git: Git, series: Series, originals: dict[str, Patch] | None) -> li
     """Every commit that cannot be saved is named, not just the first."""
     todo = commits.read(git, series.topics)
     old = {patch.subject: patch for patch in series.load() if originals is None or patch.base}
-    created = {} if originals is None else changes.creations(series.mainline())
+    matcher = Matcher(git, {} if originals is None else changes.new_files(series.mainline()))
     patches, problems = [], []
-    with index.scratch(git) as files:
-        matcher = Matcher(files, created)
-        for commit in todo:
-            subject = commit.patch.subject
-            try:
-                patches.append(_for_mainline(matcher, commit, old.get(subject))
-                               if originals is None else
-                               _for_other_base(matcher, commit, old.get(subject),
-                                               originals.get(subject), series.base))
-            except Error as error:
-                problems.append(f"'{subject}' {error}")
+    for commit in todo:
+        subject = commit.patch.subject
+        try:
+            patches.append(_for_mainline(matcher, commit, old.get(subject)) if originals is None
+                           else _for_other_base(matcher, commit, old.get(subject),
+                                                originals.get(subject), series.base))
+        except Error as error:
+            problems.append(f"'{subject}' {error}")
     if problems:
         raise Error("\n".join(problems))
     if originals is not None:
@@ -171,22 +170,12 @@ def _follow(series: Series, others: list[Patch], originals: dict[str, Patch]) ->
                 "it, or if the original was reworded, give it the same subject and file name")
 
 
-def _write_files(git: Git, series: Series, files: set[str]) -> None:
-    with index.scratch(git) as ours:
-        ours.load("HEAD", files)
-        for file, entry in ours.entries().items():
-            mode, blob = entry.split()
-            write(series.repo / file, git.raw("cat-file", "blob", blob))
-            (series.repo / file).chmod(int(mode[-3:], 8))
-
-
-def _check_not_shared(git: Git, series: Series, files: set[str], others: list[Patch]) -> None:
+def _check_not_shared(series: Series, whole: Files, others: list[Patch]) -> None:
     """The repo has room for one version of a file that mainline does not create."""
     for patch in others:
-        for file in files.intersection(patch.creates):
-            if git("hash-object", "--no-filters", series.repo.absolute() / file) != git.resolve(
-                    f"HEAD:{file}"):
-                raise Error(f"{file} differs from that of {patch.base}, which creates it too")
+        for name, file in files.in_folder(series.repo, set(patch.creates) & set(whole)).items():
+            if file != whole[name]:
+                raise Error(f"{name} differs from that of {patch.base}, which creates it too")
 
 
 def save(git: Git, series: Series) -> None:
@@ -196,11 +185,11 @@ def save(git: Git, series: Series) -> None:
     patches = _patches(git, series,
                        None if on_mainline else {patch.subject: patch for patch in mainline})
     originals = {patch.subject: patch for patch in (patches if on_mainline else mainline)}
-    in_folders = backports.stored(series)
-    others = [patch for patch in in_folders if patch.base != series.base]
-    whole = changes.created_by(patches) - changes.created_by([] if on_mainline else mainline)
+    others = [patch for patch in backports.stored(series) if patch.base != series.base]
+    whole = files.in_revision(git, "HEAD", changes.created_by(patches)
+                              - changes.created_by([] if on_mainline else mainline))
     if not on_mainline:
-        _check_not_shared(git, series, whole, others)
+        _check_not_shared(series, whole, others)
     listings = _listings(series, patches, originals,
                          {patch.path for patch in others if patch.subject in originals})
 
@@ -209,13 +198,14 @@ def save(git: Git, series: Series) -> None:
         write(series.folder / path, patch.text())
     for topic, lines in listings.items():
         write(series.folder / topic / "series", HEADER + "".join(f"{line}\n" for line in lines))
-    _write_files(git, series, whole)
+    for name, file in whole.items():
+        file.write(series.repo / name)
     if on_mainline:
         _follow(series, others, originals)
 
     for patch in before:
         if (on_mainline or patch.base) and patch.path not in ours:
             _remove(series.folder / patch.path)
-    for file in changes.created_by(before) - changes.created_by(
+    for name in changes.created_by(before) - changes.created_by(
             [*patches, *originals.values(), *others]):
-        _remove(series.repo / file)
+        _remove(series.repo / name)

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.errors import Error
-from harness.source import apply, changes, index, presence
+from harness.source import apply, changes, files, presence
 from harness.source.changes import Change
-from harness.source.index import Fit, Index
+from harness.source.files import Files, Fit
 from harness.source.patches import Series
 
 
@@ -23,13 +23,13 @@ class Outcome:
     files: list[str]  # those that changed
 
 
-def add_topics(files: Index, series: Series, everything: list[Change]) -> Outcome:
-    """Give `files` what `series` selects out of `everything`, beside the patches that they have.
+def add_topics(tree: Files, series: Series, everything: list[Change]) -> Outcome:
+    """Give `tree` what `series` selects out of `everything`, beside the patches that it has.
 
     Those come out first, since a patch may belong before them, or be taken only with them.
     """
-    before = files.entries()
-    found = presence.take_out(files, everything)
+    before = dict(tree)
+    found = presence.take_out(tree, everything)
     there = presence.whole_topics(everything, found)
     union = replace(series, asked=series.asked and (*series.asked, *there))
     wanted = {patch.id for patch in union.selected() if not patch.empty}
@@ -41,13 +41,12 @@ def add_topics(files: Index, series: Series, everything: list[Change]) -> Outcom
         patch = change.patch
         if patch.id in found or patch.id in wanted:
             change = found.get(patch.id, change)
-            fit = files.take(change.diff)
+            fit = files.take(tree, change.diff)
             if fit is Fit.CONFLICT:
-                raise Error(apply.misfit(files, change, "the tree"))
+                raise Error(apply.misfit(tree, change, "the tree"))
             if fit is Fit.APPLIED and patch.id not in found:
                 added[patch.topic] += 1
-    return Outcome(there, added, [file for file, entry in files.entries().items()
-                                  if entry != before.get(file)])
+    return Outcome(there, added, sorted(name for name in tree if tree[name] != before.get(name)))
 
 
 def _make_parents(file: Path, undo: ExitStack) -> None:
@@ -74,15 +73,13 @@ def patch(tree: Path, series: Series) -> Outcome:
     """After any error, or an interrupt, no file has changed."""
     everything = changes.selected(replace(series, asked=()))
     try:
-        with index.scratch() as files:
-            files.add(tree, changes.files(everything))
-            outcome = add_topics(files, series, everything)
-            with tempfile.TemporaryDirectory(dir=tree, prefix=".apply") as staged, \
-                    ExitStack() as undo:
-                files.git(f"--work-tree={staged}", "checkout-index", "--", *outcome.files)
-                for file in outcome.files:
-                    _install(Path(staged, file), (tree / file).resolve(), undo)
-                undo.pop_all()
+        excerpt = files.in_folder(tree, changes.names(everything))
+        outcome = add_topics(excerpt, series, everything)
+        with tempfile.TemporaryDirectory(dir=tree, prefix=".apply") as staged, ExitStack() as undo:
+            for name in outcome.files:
+                excerpt[name].write(Path(staged, name))
+                _install(Path(staged, name), (tree / name).resolve(), undo)
+            undo.pop_all()
     except (Error, OSError) as error:
         raise Error(f"{error}\nNothing in {tree} was changed") from None
     return outcome

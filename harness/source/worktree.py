@@ -8,10 +8,8 @@ from pathlib import Path
 from harness import cache
 from harness.errors import Error
 from harness.source import apply, base, changes, save, trailers
-from harness.source.changes import Change
 from harness.source.git import Git, Source, user_identity
-from harness.source.index import LEAST_CONTEXT
-from harness.source.patches import Series, without_line_numbers
+from harness.source.patches import Patch, Series
 from harness.steps import Step, say
 
 # The commit and the series key at which the work tree and the repo last agreed.
@@ -20,13 +18,13 @@ SYNCED_KEY = "perf-continuity.series"
 OPERATIONS = ("rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "BISECT_LOG")
 
 
-def _mail(change: Change) -> str:
+def _mail(patch: Patch, diff: str) -> str:
     who = user_identity()
-    subject, _, body = trailers.added(change.patch).partition("\n\n")
+    subject, _, body = trailers.added(patch).partition("\n\n")
     return (f"From {'0' * 40} Mon Sep 17 00:00:00 2001\n"
             f"From: {who['GIT_AUTHOR_NAME']} <{who['GIT_AUTHOR_EMAIL']}>\nSubject: {subject}\n"
             f"Content-Type: text/plain; charset=UTF-8\n\n{body}"
-            + (f"---\n{change.diff}" if change.diff else ""))
+            + (f"---\n{diff}" if diff else ""))
 
 
 class WorkTree:
@@ -54,9 +52,7 @@ class WorkTree:
                 or bool(self._uncommitted()))
 
     def _key(self) -> str:
-        """Changes with the commits that the repo would give this base, and with nothing else."""
-        return cache.key(*(ascii(trailers.added(change.patch) + without_line_numbers(change.diff))
-                           for change in changes.selected(self.series)))
+        return apply.key(changes.selected(self.series))
 
     def repo_changed(self) -> bool:
         return self.git("config", SYNCED_KEY) != self._key()
@@ -113,8 +109,8 @@ class WorkTree:
             self._fill(apply.patched(stock, self.series))
         except apply.Conflict as conflict:
             self._fill(conflict.reached)
-            self.git.attempt("am", "--keep", "--empty=keep", LEAST_CONTEXT, env=user_identity(),
-                             stdin="".join(map(_mail, conflict.rest)))
+            self.git.attempt("am", "--keep", "--empty=keep", env=user_identity(),
+                             stdin="".join(_mail(*each) for each in conflict.rest))
             raise Error(f"{conflict}\n{self._how_to_go_on()}") from None
         say(f"{self.folder}: Linux {stock.version} (tag 'base') and one commit a patch")
 

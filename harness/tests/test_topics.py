@@ -134,13 +134,6 @@ class Selecting(Case):
         with mock.patch.object(selections, "MOST_PATCHES", 2):
             self.assertRegex("".join(self.problems()), "^BASE=.* TOPIC=two: it comes to 3 patches")
 
-    def test_a_patch_that_make_apply_would_take_for_present_is_found(self):
-        block = "a\nb\nc\nd\ne\nf\ng\n"
-        self.main.git("reset", "--hard", "base")
-        self.main.commit("Fix it", {CORE: ("line 20", "fixed")}, "Topic: stable")
-        self.main.tree.save()
-        write(self.main.source / CORE, LINES + block + block.replace("d", "D") + "end\n")
-        self.main.make()
-        self.main.commit("Make it like its twin", {CORE: ("c\nd", "c\nD")}, "Topic: one")
-        self.main.tree.save()
-        self.assertRegex("".join(self.problems("stable")), f"not give the whole series' {CORE}$")
+    def test_a_topic_that_the_rest_cannot_be_added_to_is_found(self):
+        with mock.patch("harness.source.presence._take_out", return_value=True):
+            self.assertRegex("".join(self.problems("one")), f"not give the whole series' {CORE}")

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Where a hunk goes in a file that has places which look alike."""
+
+import random
+
+from harness.errors import Error
+from harness.source import files
+from harness.source.files import File, Fit
+from harness.source.patches import write
+from harness.tests.small import CORE, LINES, Case
+
+BLOCK = "a\nb\nc\nd\ne\nf\ng\n"
+EDITED = BLOCK.replace("d", "D")
+DIFF = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -2,7 +2,7 @@\n a\n b\n c\n-d\n+D\n e\n f\n g\n"
+
+
+def taken(text, diff=DIFF):
+    tree = {"f": File("100644", text)}
+    return files.take(tree, diff), tree["f"].text
+
+
+class Placing(Case):
+    def test_more_context_wins_over_a_nearer_line(self):
+        near, far = BLOCK.replace("b", "x").replace("f", "x"), BLOCK.replace("b", "x")
+        self.assertEqual(taken(f"top\n{near}{LINES}{far}"),
+                         (Fit.APPLIED, f"top\n{near}{LINES}{far.replace('d', 'D')}"))
+
+    def test_two_places_that_fit_alike_are_never_chosen_between(self):
+        for text in (BLOCK + BLOCK, BLOCK.replace("a", "x") + BLOCK.replace("g", "x")):
+            self.assertEqual(taken(text), (Fit.CONFLICT, text))
+
+    def test_one_whole_line_must_match_on_each_side(self):
+        self.assertEqual(taken("c\nd\ne\n"), (Fit.APPLIED, "c\nD\ne\n"))
+        for old, new in (("c", "x"), ("e", "x"), ("c", "xc"), ("e", "ex")):
+            self.assertEqual(taken(BLOCK.replace(old, new))[0], Fit.CONFLICT)
+
+    def test_a_change_that_is_there_does_not_go_to_a_place_that_looks_alike(self):
+        self.assertEqual(taken(f"{EDITED}c\nd\ne\n")[0], Fit.THERE_ALREADY)
+        self.assertEqual(taken(f"{EDITED[2:]}c\nd\ne\n")[0], Fit.CONFLICT)
+
+    def test_saving_widens_only_the_hunk_that_would_fit_twice(self):
+        write(self.main.source / CORE, f"{LINES}{BLOCK}between\n{BLOCK}end\n")
+        edited = f"{LINES}{BLOCK}between\n{EDITED}end\n".replace("line 20\n", "fixed\n")
+        self.main.make()
+        self.main.commit("Fix it", {CORE: edited}, "Topic: one")
+        self.main.tree.save()
+        self.assertRegex((self.patches / "one/fix-it.patch").read_text(),
+                         r"@@ -17,7 \+17,7 @@(.|\n)*@@ -67,9 \+67,9 @@")
+        write(self.main.source / CORE, "moved\n" * 8 + f"{LINES}{BLOCK}between\n{BLOCK}end\n")
+        self.assertEqual(self.main.applied(CORE), "moved\n" * 8 + edited)
+
+    def test_git_am_does_not_choose_either(self):
+        self.save_three_patches()
+        write(self.main.source / CORE, LINES + LINES)
+        with self.assertRaisesRegex(Error, "hunk @@ -17,7 .* fits in 2 places"):
+            self.main.make()
+        self.assertEqual(self.main.git.commits("HEAD"), [])
+
+    def test_random_edits_to_repetitive_files_come_back_as_git_made_them(self):
+        chance, lines = random.Random(1), []
+        self.main.make()
+        for number in range(20):
+            for _ in range(3):
+                at = chance.randint(0, len(lines))
+                lines[at:at + chance.randint(0, 3)] = chance.choices(["}\n", "\n", "-- \f\n"], k=5)
+            text = "".join(lines) + chance.choice(["", "no newline"])
+            self.main.commit(f"Edit {number}", {CORE: text, "tools/new": text}, "Topic: one")
+        self.main.tree.save()
+        source = self.main.patched()
+        self.assertEqual(source.git("log", "--format=%T", source.revision),
+                         self.main.git("log", "--format=%T"))
