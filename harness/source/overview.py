@@ -30,8 +30,7 @@ def _needs(topic: Topic, own: list[Change], ids: set[str]) -> list[str]:
              *(f"{count} of {name}" for name, count in singles.items())]
     optional = Counter(" and ".join(change.patch.only_with) for change in own
                        if change.patch.only_with)
-    return [*(["each patch stands alone"] if topic.alone else []),
-            *([f"needs {', '.join(needs)}"] if needs else []),
+    return [*([f"needs {', '.join(needs)}"] if needs else []),
             *(f"{count} more with {names}" for names, count in optional.items())]
 
 

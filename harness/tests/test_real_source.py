@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The series itself, on the real base."""
+"""The series itself, on each real base. Nothing is compiled."""
 
 import contextlib
 import io
@@ -10,54 +10,77 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from harness import apply, cache, mail, save, stress_reverts
+from harness import bases, cache
+from harness.checks import selections
+from harness.checks.stress import reverts
 from harness.errors import Error
-from harness.git import Git, identity
-from harness.options import REPO, SERIES_BASE, Options
-from harness.patches import Series
+from harness.options import REPO, Options
 from harness.project import Project
+from harness.source import backports, changes, files, mail, save
+from harness.source.git import Git, identity
+from harness.source.patches import Series
 from harness.steps import output
+from harness.tests.small import contents
 
 
 class Real(unittest.TestCase):
     def setUp(self):
         self.enterContext(contextlib.redirect_stderr(io.StringIO()))
+        self.enterContext(mock.patch.dict(os.environ, TOPIC="", TESTS=""))
         self.project = Project(Options.from_environment())
+        self.projects = [self.project.variant(base, "patched") for base in bases.every()]
         self.top = Path(self.enterContext(tempfile.TemporaryDirectory(dir=cache.part("tmp"))))
 
-    def test_the_mailed_series_applies_and_saves_unchanged(self):
-        series = self.project.series
-        source = apply.patched(self.project.stock, series)
-        patches = mail.write_series(source, series, self.top / "mail")
-        self.assertIn(source.version, (self.top / "mail/0000-cover-letter.txt").read_text())
+    def test_the_backports_are_in_step(self):
+        self.assertEqual(backports.complaints(REPO), [])
 
-        # A pristine tree, of which only the files that matter are written out
-        output(["git", "clone", "-q", "-n", source.git.folder, self.top / "linux"])
-        git = Git(self.top / "linux")
-        touched = source.git("diff", "--name-only", "base", source.revision).split()
-        git("sparse-checkout", "set", "--no-cone", *(f"/{file}" for file in touched))
-        git("checkout", "-q", "base")
-        git("am", *patches, env=identity())
-        self.assertEqual(git.resolve("HEAD^{tree}"),
-                         source.git.resolve(f"{source.revision}^{{tree}}"))
+    def test_every_topic_has_a_letter(self):
+        self.assertEqual([topic for topic in self.project.series.topics
+                          if not (REPO / "patches" / topic / mail.LETTER).is_file()], [])
 
-        if len(patches) == len(series.load()):  # or else the base has gained a fix
-            copy = Series(self.top / "repo", series.base)
-            shutil.copytree(REPO, copy.repo, ignore=lambda folder, names: (
-                [".git", "linux"] if Path(folder) == REPO else []))
-            save.save(git, copy)
-            if series.followed():
-                # Saving may refresh its hunks after an edit to a shared file, but no more.
-                series, copy = Series(REPO, SERIES_BASE), Series(copy.repo, SERIES_BASE)
-            self.assertEqual(copy.key(), series.key())
-            self.assertEqual((copy.folder / "series").read_text(),
-                             (series.folder / "series").read_text())
+    def test_each_topic_applies_alone_and_takes_the_rest(self):
+        self.assertEqual([problem for project in self.projects for problem in
+                          selections.order_problems(project.stock, project.series)], [])
+
+    def test_the_mailed_series_applies(self):
+        for project in self.projects:
+            source, folder = project.saved, self.top / project.base.name
+            patches = mail.write_series(source, project.series, folder / "mail")
+            self.assertIn(source.version, (folder / "mail/0000-cover-letter.txt").read_text())
+
+            # Of the pristine tree, only the files that matter
+            touched = source.git("diff", "--name-only", "base", source.revision).split()
+            for name, file in files.in_revision(source.git, "base", touched).items():
+                file.write(folder / "linux" / name)
+            git = Git(folder / "linux")
+            git("init", "-q")
+            git("add", ".")
+            git("commit", "-m", "Base", env=identity())
+            git("am", *patches, env=identity())
+            self.assertEqual(git("ls-tree", "-r", "HEAD"),
+                             source.git("ls-tree", "-r", source.revision, "--", *touched))
+            self.assertNotRegex(git("log", "--format=%B"), r"(?m)^(Topic|Original): ")
+
+    def test_saving_the_work_trees_commits_changes_nothing(self):
+        copy = self.top / "repo"
+        shutil.copytree(REPO / "patches", copy / "patches")
+        for project in self.projects:
+            ours = changes.created_by(project.series.load())
+            for name, file in files.in_folder(REPO, ours).items():
+                file.write(copy / name)
+        before = contents(copy)
+        for project in self.projects:
+            source, git = project.saved, Git(self.top / project.base.name)
+            output(["git", "clone", "-q", "--bare", "--shared", source.git.folder, git.folder])
+            git("update-ref", "HEAD", source.git.resolve(source.revision))
+            save.save(git, Series(copy, project.base.name))
+            after = contents(copy)
+            self.assertEqual([file for file in {*before, *after}
+                              if before.get(file) != after.get(file)], [])
 
     def test_every_fault_can_still_be_put_back(self):
-        project = self.project.variant(SERIES_BASE, "patched")
-        with mock.patch.dict(os.environ, TESTS=""):
-            trees = [source.revision for _, source in
-                     stress_reverts.faulty_sources(project).values()]
+        project = self.project.variant(bases.default().name, "patched")
+        trees = [source.revision for _, source in reverts.faulty_sources(project).values()]
         self.assertEqual(len(set(trees)), len(trees))
 
     def test_a_dropped_option_is_named(self):
