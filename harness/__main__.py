@@ -23,6 +23,7 @@ from harness.errors import Error
 from harness.options import REPO, Options, path
 from harness.project import SOURCE_PACKAGES, Project
 from harness.source import base, mail, overview, user_tree
+from harness.source.apply import Conflict
 from harness.source.git import Source
 from harness.steps import say
 
@@ -177,6 +178,8 @@ def main() -> None:
                 raise Error(f"make {sys.argv[1]} is not for single topics: leave TOPIC out")
             project.series.wanted()  # A wrong name is refused before anything is fetched.
         target(project)
+    except Conflict as error:
+        sys.exit(f"error: {error}\nTo resolve a conflict with the base, run `make tree`")
     except (Error, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

@@ -49,11 +49,13 @@ def _commit(stock: Source, ref: str, commits: list[tuple[Patch, Files]]) -> Sour
 
 def _for_git(tree: Files, change: Change) -> tuple[Patch, str]:
     """Go on as if the hunks that do not fit had been left out."""
-    if change.diff and files.take(dict(tree), change.diff) is Fit.THERE_ALREADY:
-        return change.patch, ""
     done = files.attempt(tree, change.diff)
+    fit = files.take(tree, change.diff)
+    if fit is Fit.THERE_ALREADY:
+        return change.patch, ""
     tree.update(done.result)
-    return change.patch, done.for_git
+    # One that fits better in reverse keeps all its context, so that git stops at it too.
+    return change.patch, change.diff if fit is Fit.CONFLICT and not done.misfits else done.for_git
 
 
 def _apply(stock: Source, todo: list[Change], ref: str) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tarfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -42,11 +43,12 @@ def base_of(tree: Path, name: str, expected: str | None) -> str:
 
 
 def _check_stock(tree: Path, name: str, series: Series) -> None:
-    """A release may have gained some of our fixes, but not a whole topic or a file of ours."""
+    """A release may have gained some of our fixes, but no file of ours, nor a topic of several."""
     base_of(tree, name, series.base)
     everything = changes.selected(Series(series.repo, series.base))
     there = presence.take_out(in_folder(tree, changes.names(everything)), everything)
-    ours = presence.whole_topics(everything, there)
+    sizes = Counter(change.patch.topic for change in there.values())
+    ours = [topic for topic in presence.whole_topics(everything, there) if sizes[topic] > 1]
     ours = ours or [file for change in everything for file in change.new if (tree / file).exists()]
     if ours:
         raise Error(f"{name} already carries this series ({', '.join(ours)}); "

@@ -139,7 +139,12 @@ class Backports(Case):
             self.assert_not_saved(self.old, message)
             self.old.drop(1)
 
-        self.old.drop(2)
+        self.old.commit("Call it", call, "Topic: two", "why")
+        write(self.patches / "three/0.1/other.patch", f"Other\n---\nCreates: {OWN}\n")
+        self.old.commit("Change a file of another base too", {OWN: "c\n"})
+        self.assert_not_saved(self.old, f"{OWN} differs from that of 0.1")
+
+        self.old.drop(4)
         self.old.commit("Fix what is new", {}, note="it has no such code")
         self.old.commit("Extend it", {NEW: ("line 30", "more")})
         self.old.commit("Call it", call, "Topic: two", "why")

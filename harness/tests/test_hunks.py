@@ -6,6 +6,7 @@ import random
 from harness.errors import Error
 from harness.source import files
 from harness.source.files import File, Fit
+from harness.source.git import identity
 from harness.source.patches import write
 from harness.tests.small import CORE, LINES, Case
 
@@ -51,10 +52,14 @@ class Placing(Case):
 
     def test_git_am_does_not_choose_either(self):
         self.save_three_patches()
-        write(self.main.source / CORE, LINES + LINES)
-        with self.assertRaisesRegex(Error, "hunk @@ -17,7 .* fits in 2 places"):
-            self.main.make()
-        self.assertEqual(self.main.git.commits("HEAD"), [])
+        loosely_both = "line 19\nline 20\nline 21\nline 18\nline 19\nfixed\nline 21\n"
+        for text, message in ((LINES + LINES, "hunk @@ -17,7 .* fits in 2 places"),
+                              (loosely_both, "fits better in reverse")):
+            write(self.main.source / CORE, text)
+            with self.assertRaisesRegex(Error, message):
+                self.main.make()
+            self.assertEqual(self.main.git.commits("HEAD"), [])
+            self.main.git("am", "--abort", env=identity())
 
     def test_random_edits_to_repetitive_files_come_back_as_git_made_them(self):
         chance, lines = random.Random(1), []

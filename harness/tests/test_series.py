@@ -184,8 +184,10 @@ class Inputs(Case):
     def test_a_patched_source_is_refused(self):
         self.save_four_topics()
         user_tree.patch(self.main.source, self.main.series("three"))
+        self.main.stock()  # A release may well have gained one patch.
+        user_tree.patch(self.main.source, self.main.series("stable"))
         for path in (self.main.source, self.tarball()):
-            with self.assertRaisesRegex(Error, r"already carries this series \(three\)"):
+            with self.assertRaisesRegex(Error, r"already carries this series \(stable\)"):
                 base.fetch(self.main.series("one"), path)
 
     def test_a_source_with_a_file_of_another_version_of_the_series_is_refused(self):

@@ -4,6 +4,7 @@
 import os
 from unittest import mock
 
+from harness.build.kbuild import Builder
 from harness.checks import selections
 from harness.errors import Error
 from harness.options import REPO, Options
@@ -29,6 +30,17 @@ class Table(Case):
             write(self.patches / "topics.toml", f'{TOPICS}[four]\n{table}\n[last]\ncures = "x"\n')
             with self.subTest(message), self.assertRaisesRegex(Error, message):
                 self.main.series().load()
+
+    def test_a_wrong_line_in_a_series_file_is_named(self):
+        write(self.patches / "one/a.patch", "A\n---\n")
+        for line, message in (("a.patch when two", "'a.patch when two' is not"),
+                              ("b.patch", "lists b.patch, which does not exist")):
+            write(self.patches / "one/series", f"{line}\n")
+            with self.assertRaisesRegex(Error, message):
+                self.main.series().load()
+        write(self.patches / "one/series", "a.patch with five\n")
+        self.assertIn("one/a.patch is taken with five, which is no topic",
+                      backports.complaints(self.repo))
 
     def test_a_need_of_a_patch_that_has_gone_is_named(self):
         message = "two needs stable/fix-it.patch, which is in no series file"
@@ -119,6 +131,21 @@ class Selecting(Case):
             "stable/fix-it.patch", "stable/fix-more.patch", "stable", "one", "two", "three"])
         self.assertEqual(selections.alone(self.main.series("two")), ["two"])
         self.assertEqual(self.problems(), [])
+
+    def test_every_selection_is_built_and_each_failure_named(self):
+        def kernel(builder, flavor):
+            built.append(builder.source.git.commits(builder.source.revision))
+            if len(built[-1]) == 3:
+                raise Error("it does not link")
+
+        built = []
+        with mock.patch.multiple(Builder, kernel=kernel, tests=mock.DEFAULT, perf=mock.DEFAULT) \
+                as mocks, mock.patch("harness.project.REPO", self.repo), \
+                mock.patch("harness.debian.require"), \
+                self.assertRaisesRegex(Error, f"alone:\n  BASE={MAINLINE} TOPIC=two$"):
+            selections.builds(self.project(""))
+        self.assertEqual(list(map(len, built)), [1, 1, 2, 1, 3, 1])
+        self.assertEqual((mocks["tests"].call_count, mocks["perf"].call_count), (5, 0))
 
     def test_a_missing_need_is_found(self):
         write(self.patches / "topics.toml", TOPICS.replace('"one", ', ""))
