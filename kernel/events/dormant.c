@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Park the context of a CPU that is down, and wake it when the CPU is back.
- * Part of core.c, which includes it.
  *
  * A parked context is inactive, like that of a sleeping task, so its groups,
  * its clock and every operation on its events need nothing new. Clearing
@@ -12,50 +11,39 @@
  * context is not parked is one that takes IPIs.
  */
 
-static void perf_cgroup_follow(struct perf_cpu_context *cpuctx, struct task_struct *task)
-{
-#ifdef CONFIG_CGROUP_PERF
-	struct perf_event_context *ctx = &cpuctx->ctx;
+#include <linux/irq_work.h>
+#include <linux/perf_event.h>
+#include <linux/smp.h>
+#include <linux/syscore_ops.h>
 
-	perf_cgroup_set(cpuctx, smp_processor_id(),
-			task && ctx->nr_cgroups ? perf_cgroup_from_task(task, ctx) : NULL);
-#endif
-}
+#include "internal.h"
 
 #if defined CONFIG_HOTPLUG_CPU || defined CONFIG_KEXEC_CORE
 
-static int __perf_park_context(void *unused)
+static void __perf_park_context(void *unused)
 {
 	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
 	struct perf_event_context *ctx = &cpuctx->ctx;
 
-	guard(perf_ctx_lock)(cpuctx, NULL);
-
-	perf_ctx_disable(ctx, 0);
-	ctx_sched_out(ctx, NULL, EVENT_ALL);
-	perf_ctx_enable(ctx, 0);
-
-	/* It holds no reference, so it must not outlive the task. */
-	perf_cgroup_follow(cpuctx, NULL);
+	perf_ctx_lock(cpuctx, NULL);
+	perf_cpu_ctx_sched_out(cpuctx);
 	perf_set_parked(ctx, true);
-
-	return 0;
+	perf_ctx_unlock(cpuctx, NULL);
 }
 
 /*
  * After this the context of @cpu is parked, and holds only the events that
  * survive. It may be parked already, and the CPU dead.
  */
-static void perf_park_context(int cpu)
+void perf_park_context(int cpu)
 {
-	struct perf_cpu_context *cpuctx = per_cpu_ptr(&perf_cpu_context, cpu);
-	struct perf_event_context *ctx = &cpuctx->ctx;
+	struct perf_event_context *ctx = &per_cpu(perf_cpu_context, cpu).ctx;
 	struct perf_event *event, *next;
 
 	lockdep_assert_held(&ctx->mutex);
 
 	if (!ctx->parked)
-		WARN_ON_ONCE(cpu_function_call(cpu, __perf_park_context, NULL));
+		WARN_ON_ONCE(smp_call_function_single(cpu, __perf_park_context, NULL, 1));
 
 	list_for_each_entry_safe(event, next, &ctx->event_list, event_entry) {
 		guard(raw_spinlock_irq)(&ctx->lock);
@@ -63,56 +51,29 @@ static void perf_park_context(int cpu)
 		if (perf_event_survives(event))
 			perf_event_update_userpage(event);
 		else
-			__perf_remove_from_context(event, cpuctx, ctx, (void *)DETACH_GROUP);
+			perf_event_evict(event);
 	}
 }
 
 #endif
 
-static int __perf_wake_context(void *unused)
+static void __perf_wake_context(void *unused)
 {
 	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
 
-	guard(perf_ctx_lock)(cpuctx, cpuctx->task_ctx);
-
+	perf_ctx_lock(cpuctx, cpuctx->task_ctx);
 	perf_set_parked(&cpuctx->ctx, false);
-	perf_cgroup_follow(cpuctx, current);
-
-	/* Even if all are disabled: enabling one expects an active context. */
-	if (cpuctx->ctx.nr_events)
-		ctx_resched(cpuctx, cpuctx->task_ctx, NULL, EVENT_ALL | EVENT_CPU);
-
-	return 0;
+	perf_cpu_ctx_sched_in(cpuctx);
+	perf_ctx_unlock(cpuctx, cpuctx->task_ctx);
 }
 
 /* kexec may bring CPUs up after perf_reboot() has stopped the PMUs. */
 static bool perf_rebooting;
 
-static void perf_forbid_wakes(void)
+void perf_forbid_wakes(void)
 {
 	guard(mutex)(&pmus_lock);
 	perf_rebooting = true;
-}
-
-/*
- * The kernel's pinned events, such as the NMI watchdog, are made anew whenever
- * a CPU comes up, and so would be first to it but for the events that slept.
- * After this they are first all the same.
- */
-static void perf_favour_kernel_events(struct perf_event_context *ctx)
-{
-	struct perf_event *event;
-
-	/* The oldest first, since equals keep the order in which they are added. */
-	list_for_each_entry_reverse(event, &ctx->event_list, event_entry) {
-		if (!is_kernel_event(event) || !event->attr.pinned)
-			continue;
-
-		guard(raw_spinlock_irq)(&ctx->lock);
-		rb_erase(&event->group_node, &ctx->pinned_groups.tree);
-		event->group_index = 0;
-		rb_add(&event->group_node, &ctx->pinned_groups.tree, __group_less);
-	}
 }
 
 /*
@@ -120,7 +81,7 @@ static void perf_favour_kernel_events(struct perf_event_context *ctx)
  * yet, the IPI fails and the context stays parked. A pinned group that no longer
  * fits goes into error, as it would at any time.
  */
-static void perf_wake_context(int cpu)
+void perf_wake_context(int cpu)
 {
 	struct perf_event_context *ctx = &per_cpu(perf_cpu_context, cpu).ctx;
 
@@ -131,11 +92,11 @@ static void perf_wake_context(int cpu)
 		return;
 
 	perf_favour_kernel_events(ctx);
-	cpu_function_call(cpu, __perf_wake_context, NULL);
+	smp_call_function_single(cpu, __perf_wake_context, NULL, 1);
 }
 
 /* Every driver has set the CPU up, and the next state lets user tasks on it. */
-static int perf_event_wake_cpu(unsigned int cpu)
+int perf_event_wake_cpu(unsigned int cpu)
 {
 	guard(mutex)(&pmus_lock);
 	guard(mutex)(&per_cpu(perf_cpu_context, cpu).ctx.mutex);
@@ -189,9 +150,7 @@ static void perf_suspend_groups(struct list_head *active)
 		if (!perf_group_can_suspend(leader))
 			continue;
 
-		perf_pmu_disable(leader->pmu_ctx->pmu);
-		group_sched_out(leader, leader->ctx);
-		perf_pmu_enable(leader->pmu_ctx->pmu);
+		perf_group_sched_out_alone(leader);
 		list_add_tail(&leader->active_list, &perf_suspended_groups);
 	}
 }
@@ -200,7 +159,7 @@ static void perf_suspend_context(struct perf_event_context *ctx)
 {
 	struct perf_event_pmu_context *epc;
 
-	ctx_sched_out(ctx, NULL, EVENT_TIME);
+	perf_ctx_stop_clock(ctx);
 
 	list_for_each_entry(epc, &ctx->pmu_ctx_list, pmu_ctx_entry) {
 		perf_suspend_groups(&epc->pinned_active);
@@ -242,17 +201,19 @@ static void perf_resume(void *unused)
 	if (!perf_suspended)
 		return;
 
-	guard(perf_ctx_lock)(cpuctx, cpuctx->task_ctx);
+	perf_ctx_lock(cpuctx, cpuctx->task_ctx);
 
 	perf_set_parked(&cpuctx->ctx, false);
-	ctx_sched_in(&cpuctx->ctx, NULL, EVENT_TIME);
+	perf_ctx_start_clock(&cpuctx->ctx);
 	if (cpuctx->task_ctx)
-		ctx_sched_in(cpuctx->task_ctx, NULL, EVENT_TIME);
+		perf_ctx_start_clock(cpuctx->task_ctx);
 
 	list_for_each_entry_safe(leader, next, &perf_suspended_groups, active_list) {
 		list_del_init(&leader->active_list);
 		perf_group_sched_in_alone(leader);
 	}
+
+	perf_ctx_unlock(cpuctx, cpuctx->task_ctx);
 }
 
 static const struct syscore_ops perf_syscore_ops = {

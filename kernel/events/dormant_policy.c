@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decide, once, when an event is made, whether it may lie dormant. Part of
- * core.c, which includes it.
+ * Decide, once, when an event is made, whether it may lie dormant.
  */
+
+#include <linux/perf_event.h>
+#include <linux/sysctl.h>
+
+#include "internal.h"
 
 #define PERF_EV_CAPS_DORMANT	(PERF_EV_CAP_DORMANT | PERF_EV_CAP_OPEN_OFFLINE)
 
-static inline bool perf_event_survives(struct perf_event *event)
-{
-	return event->event_caps & PERF_EV_CAP_DORMANT;
-}
-
 static int sysctl_perf_event_dormant __read_mostly;
 
-static struct ctl_table perf_dormant_sysctls[] = {
+static const struct ctl_table perf_dormant_sysctls[] = {
 	{
 		.procname	= "perf_event_dormant",
 		.data		= &sysctl_perf_event_dormant,
@@ -47,7 +46,7 @@ static int perf_dormant_default(struct perf_event *event)
 }
 
 /* Before pmu::event_init, which may have to know that the CPU can be offline. */
-static void perf_dormant_request(struct perf_event *event, bool from_user)
+void perf_dormant_request(struct perf_event *event, bool from_user)
 {
 	if (event->attr.dormant)
 		event->event_caps |= PERF_EV_CAPS_DORMANT;
@@ -56,7 +55,7 @@ static void perf_dormant_request(struct perf_event *event, bool from_user)
 }
 
 /* After it, since a driver may hand the event on to another PMU. */
-static int perf_dormant_grant(struct perf_event *event)
+int perf_dormant_grant(struct perf_event *event)
 {
 	/* The events of a task outlive any CPU as they are, whatever their PMU. */
 	if (event->attach_state & PERF_ATTACH_TASK) {
@@ -80,7 +79,7 @@ static void perf_dormant_revoke(struct perf_event *event)
  * @event is about to join a group. After this all of that survives, or none
  * of it. Only the sysctl can have left them to differ, and it fails no open.
  */
-static void perf_dormant_join(struct perf_event *event)
+void perf_dormant_join(struct perf_event *event)
 {
 	struct perf_event *sibling, *leader = event->group_leader;
 

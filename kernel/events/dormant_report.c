@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tell user space when its events are dormant. Part of core.c, which includes it.
+ * Tell user space when its events are dormant.
  *
  * All events of a CPU park and wake together, so the totals are the CPU's, and
  * an event only remembers where they stood when it was opened.
  */
+
+#include <linux/perf_event.h>
+#include <linux/timekeeping.h>
+#include <linux/uaccess.h>
+#include <uapi/linux/perf_dormant.h>
+
+#include "internal.h"
 
 /* Under the lock of the CPU's context. The total ends at the last wake. */
 static DEFINE_PER_CPU(struct perf_dormancy, perf_dormancy);
@@ -46,7 +53,7 @@ static void perf_log_dormant(struct perf_event *event, bool parked)
 }
 
 /* Park or wake the context of this CPU, none of whose events is on a PMU. */
-static void perf_set_parked(struct perf_event_context *ctx, bool parked)
+void perf_set_parked(struct perf_event_context *ctx, bool parked)
 {
 	struct perf_dormancy *total = this_cpu_ptr(&perf_dormancy);
 	struct perf_event *event;
@@ -67,7 +74,7 @@ static void perf_set_parked(struct perf_event_context *ctx, bool parked)
 }
 
 /* @event is about to be installed in @ctx. */
-static void perf_dormancy_start(struct perf_event *event, struct perf_event_context *ctx)
+void perf_dormancy_start(struct perf_event *event, struct perf_event_context *ctx)
 {
 	if (!perf_event_survives(event))
 		return;
@@ -77,8 +84,8 @@ static void perf_dormancy_start(struct perf_event *event, struct perf_event_cont
 }
 
 /* An event that cannot be dormant never has been: its status is all zeroes. */
-static int perf_event_dormant_status(struct perf_event *event,
-				     struct perf_dormant_status __user *ustatus)
+int perf_event_dormant_status(struct perf_event *event,
+			      struct perf_dormant_status __user *ustatus)
 {
 	struct perf_dormant_status status = {};
 	u32 size;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Throttle a group as one. Part of core.c, which includes it.
+ * Throttle a group as one.
  *
  * When a member overflows too often, every member is held until the next tick,
  * or until the group is scheduled in again. The count and the running time of a
@@ -16,16 +16,10 @@
  * the group breaks up.
  */
 
-static bool is_clock_event(struct perf_event *event)
-{
-	return event->pmu == &perf_cpu_clock || event->pmu == &perf_task_clock;
-}
+#include <linux/perf_event.h>
+#include <linux/sched/clock.h>
 
-/* Whether perf_swevent_event() does the counting of @event */
-static bool is_discrete_event(struct perf_event *event)
-{
-	return event->pmu->read == perf_swevent_read || event->attr.type == PERF_TYPE_BREAKPOINT;
-}
+#include "internal.h"
 
 static void perf_event_keep_count(struct perf_event *event)
 {
@@ -46,22 +40,22 @@ static void perf_event_hold(struct perf_event *member, u64 now, bool overflowed)
 	if (member->state != PERF_EVENT_STATE_ACTIVE || member->held)
 		return;
 
-	if (is_clock_event(member)) {
+	if (perf_event_is_clock(member)) {
 		pmu->read(member);
 		/* It must not have counted more than it has run. */
-		now = perf_clock();
+		now = local_clock();
 	} else if ((pmu->capabilities & PERF_PMU_CAP_GROUP_STOP) && running) {
 		if (!overflowed)
 			pmu->stop(member, 0);
 		held = PERF_HELD_STOPPED;
-	} else if (!is_discrete_event(member)) {
+	} else if (!perf_event_is_discrete(member)) {
 		if (!overflowed && running)
 			pmu->read(member);
 		perf_event_keep_count(member);
 		held = PERF_HELD_COUNT;
 	}
 
-	member->held_at = perf_event_time_now(member, now);
+	member->held_at = perf_event_time_at(member, now);
 	/* See perf_event_own_count(). */
 	smp_store_release(&member->held, held);
 }
@@ -101,15 +95,15 @@ static void perf_group_hold(struct perf_event *leader, u64 now)
  * A discrete event that is alone has no other count to agree with, and one of a
  * task that is not running has no group here. Those lose only their samples.
  */
-static void perf_event_throttle(struct perf_event *event)
+void perf_event_throttle(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 	bool software = is_software_event(event);
 	bool was_held = event->held >= PERF_HELD_THROTTLED;
-	u64 now = perf_clock();
+	u64 now = local_clock();
 
 	event->hw.interrupts = MAX_INTERRUPTS;
-	perf_log_throttle(event, 0);
+	perf_log_throttle(leader, 0);
 
 	if (event->state != PERF_EVENT_STATE_ACTIVE)
 		return;
@@ -119,10 +113,12 @@ static void perf_event_throttle(struct perf_event *event)
 	if (event->ctx->task && leader->waiter)
 		this_cpu_or(perf_throttled_kinds, THROTTLED_WAITER);
 
-	if (is_discrete_event(event) && !leader->nr_siblings)
+	if (perf_event_is_discrete(event) && !leader->nr_siblings)
 		return;
 
 	perf_event_hold(event, now, true);
+	if (!perf_event_is_clock(event) && !perf_event_is_discrete(event))
+		event->pmu->stop(event, 0);
 
 	/* It has run on while another member's throttle holds the group. */
 	if (was_held)
@@ -144,7 +140,7 @@ static void perf_event_throttle(struct perf_event *event)
  * From @event's irq_work, which interrupts nothing of perf's. If @event is
  * throttled, after this all of its group is held and their pages say so.
  */
-static void perf_event_finish_throttle(struct perf_event *event)
+void perf_event_finish_throttle(struct perf_event *event)
 {
 	struct perf_event *member, *leader;
 
@@ -152,7 +148,7 @@ static void perf_event_finish_throttle(struct perf_event *event)
 
 	leader = event->group_leader;
 	if (event->state != PERF_EVENT_STATE_ACTIVE || event->hw.interrupts != MAX_INTERRUPTS ||
-	    (is_discrete_event(event) && !leader->nr_siblings))
+	    (perf_event_is_discrete(event) && !leader->nr_siblings))
 		return;
 
 	/* A driver that buffers its samples has since counted those from before the stop. */
@@ -160,7 +156,7 @@ static void perf_event_finish_throttle(struct perf_event *event)
 		perf_event_keep_count(event);
 
 	perf_pmu_disable(leader->pmu_ctx->pmu);
-	perf_group_hold(leader, perf_clock());
+	perf_group_hold(leader, local_clock());
 
 	for (member = leader; member; member = next_group_member(member, leader)) {
 		if (!member->held || !READ_ONCE(member->rb))
@@ -177,10 +173,10 @@ static void perf_event_finish_throttle(struct perf_event *event)
 static void perf_clock_skip_held(struct perf_event *event)
 {
 	struct hw_perf_event *hwc = &event->hw;
-	u64 skipped, now = perf_clock();
+	u64 skipped, now = local_clock();
 
-	if (event->pmu == &perf_task_clock)
-		now += event->ctx->timeoffset;
+	if (event->attr.config == PERF_COUNT_SW_TASK_CLOCK)
+		now += event->ctx->time.offset;
 
 	skipped = now - local64_xchg(&hwc->prev_count, now);
 
@@ -191,7 +187,7 @@ static void perf_clock_skip_held(struct perf_event *event)
 }
 
 /* After this @event is neither throttled nor held. The context's time is current. */
-static void perf_event_unthrottle(struct perf_event *event)
+void perf_event_unthrottle(struct perf_event *event)
 {
 	bool throttled = event->hw.interrupts == MAX_INTERRUPTS;
 	u8 held = event->held;
@@ -203,13 +199,13 @@ static void perf_event_unthrottle(struct perf_event *event)
 
 	if (throttled) {
 		perf_event_renew_allowance(event);
-		perf_log_throttle(event, 1);
+		perf_log_throttle(event->group_leader, 1);
 	}
 
 	if (held) {
 		perf_event_update_time(event);
 
-		if (is_clock_event(event)) {
+		if (perf_event_is_clock(event)) {
 			perf_clock_skip_held(event);
 		} else if (held == PERF_HELD_COUNT) {
 			event->pmu->read(event);
@@ -221,7 +217,7 @@ static void perf_event_unthrottle(struct perf_event *event)
 	}
 
 	if (held == PERF_HELD_STOPPED ||
-	    (throttled && !is_clock_event(event) && !is_discrete_event(event)))
+	    (throttled && !perf_event_is_clock(event) && !perf_event_is_discrete(event)))
 		event->pmu->start(event, 0);
 
 	if (held)
@@ -229,7 +225,7 @@ static void perf_event_unthrottle(struct perf_event *event)
 }
 
 /* Start all members of the group of @event together. */
-static void perf_group_unthrottle(struct perf_event *event)
+void perf_group_unthrottle(struct perf_event *event)
 {
 	struct perf_event *member, *leader = event->group_leader;
 

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Count what is done on behalf of a task that is not running here. Part of
- * core.c, which includes it.
+ * Count what is done on behalf of a task that is not running here.
  *
  * The task's events are INACTIVE, and that does not say why. They are to count
  * if it is only because the task is switched out, and not if their group would
  * be off anyway.
  */
+
+#include <linux/perf_event.h>
+#include <linux/sched.h>
+#include <linux/trace_events.h>
+
+#include "internal.h"
 
 /*
  * Whether the enabled, INACTIVE group of @leader is on. A group that left the
@@ -27,7 +32,8 @@ static bool perf_group_is_on(struct perf_event *leader)
 
 static bool is_migration_event(struct perf_event *event)
 {
-	return event->pmu == &perf_swevent && event->attr.config == PERF_COUNT_SW_CPU_MIGRATIONS;
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_CPU_MIGRATIONS;
 }
 
 static bool counts_while_waiting(struct perf_event *event)
@@ -56,7 +62,7 @@ static struct waiter_key waiter_key(struct perf_event *event)
 	return (struct waiter_key){
 		.cpu	= event->cpu,
 		.source	= event->attr.type == PERF_TYPE_TRACEPOINT ? event->attr.config : MIGRATION,
-		.id	= primary_event_id(event),
+		.id	= perf_event_origin(event)->id,
 	};
 }
 
@@ -73,7 +79,7 @@ static __always_inline int waiter_cmp_source(const void *key, const struct rb_no
 static __always_inline int waiter_cmp(const void *key, const struct rb_node *node)
 {
 	u64 left = ((const struct waiter_key *)key)->id;
-	u64 right = primary_event_id(node_to_waiter(node));
+	u64 right = perf_event_origin(node_to_waiter(node))->id;
 
 	return waiter_cmp_source(key, node) ?: left < right ? -1 : left > right;
 }
@@ -106,7 +112,7 @@ static struct perf_event *waiter_in(struct perf_event_context *ctx, struct perf_
 	return node_to_waiter(rb_find(&key, &ctx->waiters, waiter_cmp));
 }
 
-static void perf_waiter_add(struct perf_event *event, struct perf_event_context *ctx)
+void perf_waiter_add(struct perf_event *event, struct perf_event_context *ctx)
 {
 	if (!ctx->task || !counts_while_waiting(event))
 		return;
@@ -115,14 +121,14 @@ static void perf_waiter_add(struct perf_event *event, struct perf_event_context 
 	event->group_leader->waiter = event;
 }
 
-static void perf_waiter_del(struct perf_event *event, struct perf_event_context *ctx)
+void perf_waiter_del(struct perf_event *event, struct perf_event_context *ctx)
 {
 	if (ctx->task && counts_while_waiting(event))
 		rb_erase(&event->hw.waiter_node, &ctx->waiters);
 }
 
 /* @event joins a group as a sibling. */
-static void perf_group_gate_attach(struct perf_event *event)
+void perf_group_gate_attach(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 
@@ -135,7 +141,7 @@ static void perf_group_gate_attach(struct perf_event *event)
 }
 
 /* @sibling has been unlinked from its group, and is about to lead its own. */
-static void perf_group_gate_detach(struct perf_event *sibling)
+void perf_group_gate_detach(struct perf_event *sibling)
 {
 	struct perf_event *member, *leader = sibling->group_leader;
 
@@ -196,8 +202,8 @@ static void perf_migration_hand_over(struct perf_event_context *from,
  * stays on the PMU, and the task that stops takes @stopped. After this,
  * @stopped looks as if it had been on the PMU and had just left it.
  */
-static void perf_group_gates_swap(struct perf_event_context *running,
-				  struct perf_event_context *stopped)
+void perf_group_gates_swap(struct perf_event_context *running,
+			   struct perf_event_context *stopped)
 {
 	struct perf_event_pmu_context *epc;
 
@@ -304,8 +310,8 @@ void __perf_event_task_migrate(struct task_struct *task, int cpu)
 }
 
 /* The current task runs for the first time since a migration; @event is ACTIVE. */
-static void perf_migration_arrive(struct perf_event *event, struct perf_sample_data *data,
-				  struct pt_regs *regs)
+void perf_migration_arrive(struct perf_event *event, struct perf_sample_data *data,
+			   struct pt_regs *regs)
 {
 	lockdep_assert_irqs_disabled();
 
@@ -335,8 +341,9 @@ static void perf_sample_omit_current(struct perf_sample_data *data, struct perf_
 {
 	const u64 omitted = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR;
 	const struct perf_regs none = { .abi = PERF_SAMPLE_REGS_ABI_NONE };
+	static struct perf_callchain_entry no_callchain;
 
-	data->callchain = &__empty_callchain;
+	data->callchain = &no_callchain;
 	data->regs_intr = none;
 	/* Without these there is no user stack either. */
 	data->regs_user = none;
@@ -389,6 +396,9 @@ static void perf_tp_event_waiting(struct perf_event *event, struct tp_hit *hit)
 	if (event->attr.sigtrap)
 		return;
 
+	/* A stop by a REFRESH limit lasts until the next pmu::add. */
+	event->hw.state = 0;
+
 	if (!perf_group_is_on(event->group_leader) ||
 	    !perf_tp_event_match(event, hit->raw, hit->regs))
 		return;
@@ -401,8 +411,8 @@ static void perf_tp_event_waiting(struct perf_event *event, struct tp_hit *hit)
 }
 
 /* Only the events that are bound to this CPU may be written from it. */
-static void perf_tp_event_target_task(struct task_struct *task, u64 count,
-				      struct pt_regs *regs, struct perf_raw_record *raw)
+void perf_tp_event_target_task(struct task_struct *task, u64 count,
+			       struct pt_regs *regs, struct perf_raw_record *raw)
 {
 	struct tp_hit hit = { .count = count, .regs = regs, .raw = raw };
 	struct trace_entry *entry = raw->frag.data;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * Events that outlive their CPU: see Documentation/perf/dormant-events.rst.
+ * Events that outlive their CPU: see Documentation/userspace-api/perf/dormant-events.rst.
  * This file also works beside a <linux/perf_event.h> that does not know them.
  */
 #ifndef _UAPI_LINUX_PERF_DORMANT_H

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A bperf session: attribute the counts of shared, CPU-wide counters to the
- * CPUs or tasks that perf stat was asked about. See Documentation/perf/bperf.rst
+ * CPUs or tasks that perf stat was asked about. See Documentation/userspace-api/perf/bperf.rst
  * in the kernel tree.
  *
  * The follower's totals only grow. Enabling and disabling an event happen here,

@@ -23,7 +23,6 @@
 #include <api/fs/fs.h>
 #include <linux/kernel.h>
 #include <linux/netlink.h>
-#include <linux/zalloc.h>
 #include <perf/cpumap.h>
 
 #include "cpu-memo.h"
@@ -163,7 +162,7 @@ static bool look(void)
 	bool globbed = false, complete = true;
 	glob_t pmu_lists = {};
 	struct perf_cpu cpu;
-	int idx;
+	unsigned int idx;
 
 	mutex_lock(&memo.lock);
 	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, online) {
@@ -253,7 +252,7 @@ static void join_siblings(int new_cpu, int which)
 	struct perf_cpu_map *online, *all;
 	struct perf_cpu cpu;
 	char *list;
-	int idx;
+	unsigned int idx;
 
 	if (!last)
 		return;
@@ -268,7 +267,7 @@ static void join_siblings(int new_cpu, int which)
 			continue;
 
 		more = perf_cpu_map__new(theirs);
-		all = perf_cpu_map__merge(all, more);
+		perf_cpu_map__merge(&all, more);
 		perf_cpu_map__put(more);
 		last = theirs;
 	}
@@ -296,12 +295,6 @@ static void learn(struct perf_cpu cpu)
 	}
 	for (int index = 0; index < MAX_CACHE_LVL; index++)
 		join_siblings(cpu.cpu, CACHES + index * NR_CACHE_FILES + SHARED_BY);
-
-	if (perf_env.cpu) {
-		perf_env.cpu[cpu.cpu].core_id = cpu__get_core_id(cpu);
-		perf_env.cpu[cpu.cpu].socket_id = cpu__get_socket_id(cpu);
-		perf_env.cpu[cpu.cpu].die_id = cpu__get_die_id(cpu);
-	}
 }
 
 /* Make known the CPUs that have been online since the last call. Returns whether there are any. */
@@ -330,15 +323,15 @@ bool cpu_memo__update(void)
 }
 
 /*
- * From here on the memo answers for sysfs, and perf_env has room for all of
- * @cpus, present or not. Call it once.
+ * From here on the memo answers for sysfs, and all of @cpus count as present.
+ * Call it once.
  */
 int cpu_memo__start(struct perf_cpu_map *cpus)
 {
-	int nr = min(perf_cpu_map__max(cpus).cpu + 1, cpu__max_cpu().cpu);
+	int nr = min(perf_cpu_map__max(cpus).cpu + 1, (int)cpu__max_cpu().cpu);
 	int err = -ENOMEM;
 
-	memo.nr_cpus = max(nr, cpu__max_present_cpu().cpu);
+	memo.nr_cpus = max(nr, (int)cpu__max_present_cpu().cpu);
 	memo.seen = calloc(2 * memo.nr_cpus, sizeof(*memo.seen));
 	if (memo.seen) {
 		bool complete;
@@ -349,8 +342,6 @@ int cpu_memo__start(struct perf_cpu_map *cpus)
 
 		memo.known = memo.seen + memo.nr_cpus;
 		memcpy(memo.known, memo.seen, memo.nr_cpus * sizeof(*memo.seen));
-		zfree(&perf_env.cpu);
-		perf_env.nr_cpus_avail = memo.nr_cpus;
 
 		err = complete ? 0 : start_watching();
 	}
@@ -365,6 +356,11 @@ int cpu_memo__start(struct perf_cpu_map *cpus)
 bool cpu_memo__active(void)
 {
 	return memo.known;
+}
+
+int cpu_memo__nr_cpus(void)
+{
+	return memo.nr_cpus;
 }
 
 bool cpu_memo__has(int cpu)
@@ -422,7 +418,7 @@ static char *cpus_with(int which, const char *value, char *online_cpus)
 
 		scnprintf(number, sizeof(number), "%d", cpu);
 		one = perf_cpu_map__new(number);
-		all = perf_cpu_map__merge(all, one);
+		perf_cpu_map__merge(&all, one);
 		perf_cpu_map__put(one);
 	}
 

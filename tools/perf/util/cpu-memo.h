@@ -11,6 +11,7 @@ int cpu_memo__start(struct perf_cpu_map *cpus);
 bool cpu_memo__update(void);
 
 bool cpu_memo__active(void);
+int cpu_memo__nr_cpus(void);
 bool cpu_memo__has(int cpu);
 
 const char *cpu_memo__topology(int cpu, const char *name);

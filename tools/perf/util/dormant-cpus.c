@@ -28,6 +28,25 @@
 #include "pmu.h"
 #include "pmus.h"
 #include "target.h"
+#include "tool_pmu.h"
+
+/* As cpu_map__online(), but with no reference for the caller to put. */
+static struct perf_cpu_map *online_cpus(void)
+{
+	static struct perf_cpu_map *online;
+
+	if (!online)
+		online = cpu_map__online();
+	return online;
+}
+
+/* Takes over the reference to @cpus. */
+static struct perf_cpu_map *merged(struct perf_cpu_map *cpus, struct perf_cpu_map *other)
+{
+	if (perf_cpu_map__merge(&cpus, other))
+		pr_err("No memory for a map of CPUs: some will not be monitored\n");
+	return cpus;
+}
 
 static struct perf_cpu_map *read_cpus(enum target_cpus which)
 {
@@ -55,15 +74,20 @@ static struct perf_cpu_map *add_cpu(struct perf_cpu_map *cpus, struct perf_cpu c
 
 	scnprintf(number, sizeof(number), "%d", cpu.cpu);
 	one = perf_cpu_map__new(number);
-	cpus = perf_cpu_map__merge(cpus, one);
+	cpus = merged(cpus, one);
 	perf_cpu_map__put(one);
 	return cpus;
 }
 
-static void evsel__set_own_cpus(struct evsel *evsel, struct perf_cpu_map *cpus)
+/* An event with a cpu= term keeps its own choice among its PMU's CPUs. */
+static void evsel__set_pmu_cpus(struct evsel *evsel, struct perf_cpu_map *cpus)
 {
-	perf_cpu_map__put(evsel->core.own_cpus);
-	evsel->core.own_cpus = perf_cpu_map__get(cpus);
+	if (RC_CHK_EQUAL(evsel->core.cpus, evsel->core.pmu_cpus)) {
+		perf_cpu_map__put(evsel->core.cpus);
+		evsel->core.cpus = perf_cpu_map__get(cpus);
+	}
+	perf_cpu_map__put(evsel->core.pmu_cpus);
+	evsel->core.pmu_cpus = perf_cpu_map__get(cpus);
 }
 
 /* With cycles, since a user's event may well not open outside its group. */
@@ -97,7 +121,7 @@ static bool evsel__refuses_dormant(struct evsel *evsel, struct target *target)
 
 	/* Closing a tracepoint event takes a grace period, and these never refuse. */
 	if (own->type == PERF_TYPE_SOFTWARE || own->type == PERF_TYPE_TRACEPOINT ||
-	    evsel__is_tool(evsel) || !target__has_cpu(target))
+	    own->type > PERF_PMU_TYPE_PE_END || !target__has_cpu(target))
 		return false;
 
 	pmu = evsel__find_pmu(evsel);
@@ -106,15 +130,15 @@ static bool evsel__refuses_dormant(struct evsel *evsel, struct target *target)
 		       -EOPNOTSUPP;
 
 	return evsel->core.requires_cpu ||
-	       perf_event_attr__probe_dormant(attr, -1, perf_cpu_map__min(cpu_map__online()).cpu) ==
+	       perf_event_attr__probe_dormant(attr, -1, perf_cpu_map__min(online_cpus()).cpu) ==
 	       -EOPNOTSUPP;
 }
 
 static void evsel__keep_to_online_cpus(struct evsel *evsel)
 {
 	evsel->never_dormant = true;
-	if (!evsel->core.own_cpus)
-		evsel__set_own_cpus(evsel, cpu_map__online());
+	if (!evsel->core.pmu_cpus)
+		evsel__set_pmu_cpus(evsel, online_cpus());
 }
 
 static void evlist__find_refusals(struct evlist *evlist, struct target *target)
@@ -122,11 +146,6 @@ static void evlist__find_refusals(struct evlist *evlist, struct target *target)
 	struct evsel *evsel, *member;
 
 	evlist__for_each_entry(evlist, evsel) {
-		/* These read /proc/stat, which has no line for an offline CPU. */
-		if (evsel__tool_event(evsel) == PERF_TOOL_USER_TIME ||
-		    evsel__tool_event(evsel) == PERF_TOOL_SYSTEM_TIME)
-			evsel__set_own_cpus(evsel, cpu_map__online());
-
 		if (evsel->never_dormant || !evsel__refuses_dormant(evsel, target))
 			continue;
 
@@ -145,11 +164,11 @@ static struct perf_cpu_map *perf_pmu__all_cpus(struct perf_pmu *pmu, struct targ
 	int online_err = perf_pmu__probe_core(pmu, target, perf_cpu_map__min(pmu->cpus));
 	struct perf_cpu_map *cpus = NULL;
 	struct perf_cpu cpu;
-	int idx;
+	unsigned int idx;
 
 	/* An event that opens nowhere may fall back, as cycles does to cpu-clock. */
 	if (online_err && perf_pmus__num_core_pmus() == 1)
-		return perf_cpu_map__merge(perf_cpu_map__get(pmu->cpus), offline);
+		return merged(perf_cpu_map__get(pmu->cpus), offline);
 
 	perf_cpu_map__for_each_cpu(cpu, idx, offline) {
 		if (!perf_pmu__probe_core(pmu, target, cpu))
@@ -160,12 +179,12 @@ static struct perf_cpu_map *perf_pmu__all_cpus(struct perf_pmu *pmu, struct targ
 	if (cpus && online_err == -ENOENT)
 		return cpus;
 
-	return perf_cpu_map__merge(cpus, pmu->cpus);
+	return merged(cpus, pmu->cpus);
 }
 
 static bool evsel__can_widen(struct evsel *evsel, struct perf_pmu *pmu)
 {
-	return !evsel->never_dormant && evsel->core.own_cpus && !evsel__is_tool(evsel) &&
+	return !evsel->never_dormant && evsel->core.pmu_cpus && !evsel__is_tool(evsel) &&
 	       evsel__find_pmu(evsel) == pmu;
 }
 
@@ -177,18 +196,18 @@ static void evlist__widen_core_events(struct evlist *evlist, struct target *targ
 	struct evsel *evsel;
 	struct perf_cpu cpu;
 	bool widened = false;
-	int idx;
+	unsigned int idx;
 
 	while ((pmu = perf_pmus__scan_core(pmu))) {
 		struct perf_cpu_map *cpus = perf_pmu__all_cpus(pmu, target, offline);
 
 		evlist__for_each_entry(evlist, evsel) {
 			if (cpus && evsel__can_widen(evsel, pmu)) {
-				evsel__set_own_cpus(evsel, cpus);
+				evsel__set_pmu_cpus(evsel, cpus);
 				widened = true;
 			}
 		}
-		taken = perf_cpu_map__merge(taken, cpus);
+		taken = merged(taken, cpus);
 		perf_cpu_map__put(cpus);
 	}
 
@@ -208,12 +227,33 @@ static void evlist__widen_core_events(struct evlist *evlist, struct target *targ
 	perf_cpu_map__put(taken);
 }
 
+/*
+ * A PMU that names no CPUs stands for the online ones. perf's own PMUs stay
+ * there: what they read, such as /proc/stat, has no line for an offline CPU.
+ */
+static void evlist__widen_other_events(struct evlist *evlist, struct perf_cpu_map *offline)
+{
+	struct perf_cpu_map *all = merged(perf_cpu_map__get(offline), online_cpus());
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel->never_dormant || evsel->core.is_pmu_core ||
+		    evsel->core.attr.type > PERF_PMU_TYPE_PE_END)
+			continue;
+
+		if (perf_cpu_map__equal(evsel->core.pmu_cpus, online_cpus()))
+			evsel__set_pmu_cpus(evsel, all);
+	}
+
+	evlist__core(evlist)->dormant_cpus = all;
+}
+
 /* The offline CPUs that -C and --dormant ask for, or NULL. */
 static int target__offline_cpus(struct target *target, struct perf_cpu_map **offline)
 {
 	struct perf_cpu_map *wanted = NULL;
 	struct perf_cpu cpu;
-	int idx;
+	unsigned int idx;
 
 	if (target->dormant) {
 		wanted = read_cpus(target->dormant);
@@ -225,7 +265,7 @@ static int target__offline_cpus(struct target *target, struct perf_cpu_map **off
 	if (target->cpu_list) {
 		struct perf_cpu_map *listed = perf_cpu_map__new(target->cpu_list);
 
-		wanted = perf_cpu_map__merge(wanted, listed);
+		wanted = merged(wanted, listed);
 		perf_cpu_map__put(listed);
 	}
 
@@ -234,7 +274,7 @@ static int target__offline_cpus(struct target *target, struct perf_cpu_map **off
 		return 0;
 
 	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, wanted) {
-		if (cpu.cpu < cpu__max_cpu().cpu && !perf_cpu_map__has(cpu_map__online(), cpu))
+		if (cpu.cpu < cpu__max_cpu().cpu && !perf_cpu_map__has(online_cpus(), cpu))
 			*offline = add_cpu(*offline, cpu);
 	}
 
@@ -259,8 +299,7 @@ int evlist__add_offline_cpus(struct evlist *evlist, struct target *target)
 	if (perf_can_be_dormant()) {
 		evlist__find_refusals(evlist, target);
 		evlist__widen_core_events(evlist, target, offline);
-		evlist->core.dormant_cpus = perf_cpu_map__merge(perf_cpu_map__get(offline),
-								cpu_map__online());
+		evlist__widen_other_events(evlist, offline);
 	}
 
 	perf_cpu_map__put(offline);
@@ -274,16 +313,15 @@ int evlist__add_offline_cpus(struct evlist *evlist, struct target *target)
  */
 unsigned int evlist__dormant_mmap_pages(struct evlist *evlist, unsigned int pages)
 {
-	u64 rings = perf_cpu_map__nr(evlist->core.all_cpus), allowed;
+	u64 rings = perf_cpu_map__nr(evlist__core(evlist)->all_cpus), allowed;
 	struct rlimit limit;
-	bool used_root;
 
-	if (pages != UINT_MAX || !evlist->core.dormant_cpus || perf_event_paranoid() < 0 ||
-	    perf_cap__capable(CAP_IPC_LOCK, &used_root) || getrlimit(RLIMIT_MEMLOCK, &limit))
+	if (pages != UINT_MAX || !evlist__core(evlist)->dormant_cpus || perf_event_paranoid() < 0 ||
+	    perf_cap__capable(CAP_IPC_LOCK) || getrlimit(RLIMIT_MEMLOCK, &limit))
 		return pages;
 
 	pages = perf_event_mlock_kb_in_pages();
-	allowed = (u64)perf_cpu_map__nr(cpu_map__online()) * (pages + 1) +
+	allowed = (u64)perf_cpu_map__nr(online_cpus()) * (pages + 1) +
 		  limit.rlim_cur / page_size / 2;
 	while (pages > 1 && rings * (pages + 1) > allowed)
 		pages /= 2;

@@ -140,9 +140,10 @@ static bool evsel__wants_dormant(struct evsel *evsel, struct target *target)
 	/*
 	 * A task's events outlive their CPU anyway. But a hybrid PMU wants the
 	 * bit to open one on an offline CPU, as each fork() of the task does.
+	 * And bperf counts a task with events that are CPU-wide.
 	 */
 	return evsel->core.system_wide || target__has_cpu(target) || target->dormant ||
-	       perf_pmus__num_core_pmus() > 1;
+	       target->use_bpf || evsel->bpf_counter || perf_pmus__num_core_pmus() > 1;
 }
 
 /*
@@ -176,10 +177,8 @@ static bool evsel__is_open_on(struct evsel *evsel, int cpu_map_idx)
 
 static int evsel__open_on(struct evsel *evsel, int cpu_map_idx)
 {
-	if (cpu_map_idx < 0)
-		return evsel__open(evsel, evsel__cpus(evsel), evsel->core.threads);
-
-	return evsel__open_per_cpu(evsel, evsel__cpus(evsel), cpu_map_idx);
+	return evsel__open_per_cpu_and_thread(evsel, evsel__cpus(evsel), cpu_map_idx,
+					      evsel->core.threads);
 }
 
 /*
@@ -250,6 +249,7 @@ int evsel__open_dormant(struct evsel *evsel, int cpu_map_idx)
 
 	err = evsel__open_on(evsel, cpu_map_idx);
 	if (!err) {
+		evsel->supported = true;
 		evsel__note_not_dormant(evsel);
 		return 0;
 	}
@@ -278,12 +278,12 @@ void evlist__debug_dormancy(struct evlist *evlist)
 	struct perf_dormant_status status;
 	struct evsel *evsel;
 	struct perf_cpu cpu;
-	int idx;
+	unsigned int idx;
 
 	if (verbose <= 0)
 		return;
 
-	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, evlist->core.all_cpus) {
+	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, evlist__core(evlist)->all_cpus) {
 		evlist__for_each_entry(evlist, evsel) {
 			if (!evsel__dormant_status(evsel, cpu, &status))
 				continue;

@@ -14,7 +14,7 @@
  * So the buffer is drained, in order, before a member's counter is read or
  * written, and before an event becomes a member or ceases to be one.
  *
- * See Documentation/perf/pebs-snapshot.rst.
+ * See Documentation/userspace-api/perf/pebs-snapshot.rst.
  */
 
 #include <linux/bitfield.h>

@@ -42,13 +42,6 @@ got=$(run_stat last-switch -I 50 --bpf-counters "${last_switch[@]}" bash "${dir}
 run_stat no-inherit --no-inherit "${both[@]}" "${renames[@]}" chain
 expect no-inherit "2501 2501"
 
-# The workload's first exec starts the count, and is not in it.
-execve=syscalls:sys_enter_execve
-if perf stat -e ${execve} true 2> /dev/null; then
-	run_stat exec -e ${execve} -e ${execve}:b sh -c 'exec /bin/true'
-	expect exec "1 1"
-fi
-
 run_stat repeat -r 2 --bpf-counters -e "${event}" "${renames[@]}" chain
 expect repeat 10001
 

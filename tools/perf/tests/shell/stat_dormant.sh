@@ -21,7 +21,7 @@ expect 2 "^21,,${event},"
 run up stat -x, --no-dormant -a "${renames[@]}" "${cycles[@]}"
 expect 1 "^7,,${event},"
 
-refuses "^No such device" stat --no-dormant -C "${cpu}" -e cs true
+refuses "^No supported events" stat --no-dormant -C "${cpu}" -e cs true
 
 # The saved attr does not have the bit.
 run down stat record -o "${dir}/data" -C "${cpu}" -e cs true

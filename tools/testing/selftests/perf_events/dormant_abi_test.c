@@ -3,9 +3,10 @@
 #include <poll.h>
 #include <stddef.h>
 
-#include "dormant.h"
-#include "ring.h"
-#include "suspend.h"
+#include "../kselftest_harness.h"
+#include "lib/dormant.h"
+#include "lib/ring.h"
+#include "lib/sources.h"
 
 /* Every test starts with self->cpu online, and the sysctl at 0. */
 FIXTURE(abi) {
@@ -15,26 +16,18 @@ FIXTURE(abi) {
 
 FIXTURE_SETUP(abi)
 {
-	const char *why;
+	const char *why = dormant_prepare(&self->cpu);
 
-	self->cpu = last_cpu(&found_online);
-	why = obstacle(self->cpu);
 	if (why)
 		SKIP(return, "%s", why);
 
-	self->plain = calls_attr();
-	self->plain.dormant = 0;
+	self->plain = source_counter_attr(TRACE);
 	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
 }
 
 FIXTURE_TEARDOWN(abi)
 {
 	cpus_restore();
-}
-
-static int cycle(int cpu)
-{
-	return cpu_down(cpu) ?: cpu_up(cpu);
 }
 
 TEST_F(abi, sysctl_range)
@@ -71,7 +64,7 @@ TEST_F(abi, sysctl_is_latched_and_siblings_follow)
 	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
 	survivor_sibling = open_calls(&self->plain, self->cpu, survivor);
 
-	ASSERT_EQ(0, cycle(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 	ASSERT_EQ(0, visit(self->cpu, 10));
 	EXPECT_EQ(0, read_count(mortal));
 	EXPECT_EQ(0, read_count(mortal_sibling));
@@ -88,7 +81,6 @@ static void check_modify(struct __test_metadata *_metadata, int cpu, bool bit)
 	int fd;
 
 	attr.dormant = bit;
-	attr.exclude_kernel = 1;
 	fd = perf_open(&attr, -1, cpu, -1, 0);
 	if (fd < 0)
 		SKIP(return, "no breakpoints: %s", strerror(errno));
@@ -118,10 +110,9 @@ TEST_F(abi, modify_breakpoint_under_the_sysctl)
 
 TEST_F(abi, breakpoints_keep_their_slots)
 {
-	struct perf_event_attr attr = breakpoint_attr(&first_word);
+	struct perf_event_attr attr = as_dormant(breakpoint_attr(&first_word));
 	struct rivals slots = {};
 
-	attr.exclude_kernel = 1;
 	while (rivals_add(&slots, &attr, -1, self->cpu) >= 0)
 		;
 	if (errno != ENOSPC || !slots.nr)
@@ -141,7 +132,7 @@ TEST_F(abi, status_counts_from_the_open)
 	__u64 at_least = 0, at_most = 0;
 	int early, late;
 
-	ASSERT_EQ(0, cycle(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 	early = open_calls(&attr, self->cpu, -1);
 	ASSERT_EQ(0, read_status(early, &status));
 	EXPECT_EQ(0, status.flags | status.wakes | status.dormant_ns);
@@ -188,11 +179,11 @@ TEST_F(abi, status_of_a_sibling_that_outlives_its_leader)
 	int leader, sibling;
 
 	leader = open_calls(&attr, self->cpu, -1);
-	ASSERT_EQ(0, cycle(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 	sibling = open_calls(&attr, self->cpu, leader);
-	ASSERT_EQ(0, cycle(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 	ASSERT_EQ(0, close(leader));
-	ASSERT_EQ(0, cycle(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 
 	ASSERT_EQ(0, read_status(sibling, &status));
 	EXPECT_EQ(2, status.wakes);
@@ -208,7 +199,7 @@ TEST_F(abi, status_of_events_that_are_never_dormant)
 	};
 	struct perf_dormant_status status;
 
-	ASSERT_EQ(0, cycle(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 	ASSERT_EQ(0, cpu_down(self->cpu));
 	for (int i = 0; i < ARRAY_SIZE(fd); i++) {
 		memset(&status, 0xff, sizeof(status));
@@ -388,8 +379,6 @@ TEST_F(abi, records_and_status_across_suspend)
 
 int main(int argc, char **argv)
 {
-	keep_setting(DORMANT_SYSCTL);
-	keep_sleep_settings();
-	cpus_supervise();
+	dormant_supervise();
 	return test_harness_run(argc, argv);
 }

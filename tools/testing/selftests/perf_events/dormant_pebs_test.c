@@ -1,31 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A precise group that takes counter snapshots stays exact while its CPU comes and goes. */
-#include "dormant.h"
-#include "pebs_group.h"
-#include "suspend.h"
+#include "../kselftest_harness.h"
+#include "lib/dormant.h"
+#include "lib/pebs_check.h"
+#include "lib/suspend.h"
 
 #define SAMPLES		20
 
 FIXTURE(pebs) {
 	struct core_pmu pmu;
 	struct group g;
+	int cpu;	/* the one that comes and goes */
 };
 
 FIXTURE_SETUP(pebs)
 {
-	const char *why = obstacle(last_cpu(&found_online));
+	const char *why = dormant_prepare(&self->cpu);
 
 	if (why)
 		SKIP(return, "%s", why);
 	if (!pmu_enter(&self->pmu, false) || !self->pmu.emulated || self->pmu.format < 6)
 		SKIP(return, "needs the emulated PMU, with PEBS format 6");
-	group_init(&self->g, _metadata, &self->pmu);
+	group_init(&self->g, &self->pmu);
 	self->g.pid = -1;
 }
 
-FIXTURE_TEARDOWN(pebs)
+FIXTURE_TEARDOWN_PARENT(pebs)
 {
-	cpus_restore();
+	EXPECT_EQ(0, cpus_restore());
 }
 
 static void open_group(struct group *g)
@@ -34,16 +36,13 @@ static void open_group(struct group *g)
 		precise(g, INSTRUCTIONS, PERIOD), counting(g, INSTRUCTIONS), counting(g, CYCLES),
 	};
 
-	for (int i = 0; i < ARRAY_SIZE(attr); i++) {
-		attr[i].dormant = 1;
-		group_add(g, attr[i]);
-	}
+	for (int i = 0; i < ARRAY_SIZE(attr); i++)
+		group_add(g, as_dormant(attr[i]));
 	group_start(g);
 }
 
-static void work_there(struct group *g)
+static void work_there(struct __test_metadata *_metadata, struct group *g)
 {
-	struct __test_metadata *_metadata = g->metadata;
 	int before = group_collect(g);
 
 	ASSERT_EQ(0, pin_to_cpu(0, g->pmu->cpu));
@@ -67,7 +66,7 @@ static void check_whole_run(struct group *g)
 
 TEST_F(pebs, hotplug)
 {
-	self->pmu.cpu = last_cpu(&found_online);
+	self->pmu.cpu = self->cpu;
 	if (core_pmu_type(self->pmu.cpu) != core_pmu_type(0))
 		SKIP(return, "the last CPU is a small core");
 
@@ -75,7 +74,7 @@ TEST_F(pebs, hotplug)
 	open_group(&self->g);
 	for (int cycle = 0; cycle < 3; cycle++) {
 		ASSERT_EQ(0, cpu_up(self->pmu.cpu));
-		work_there(&self->g);
+		work_there(_metadata, &self->g);
 		ASSERT_EQ(0, cpu_down(self->pmu.cpu));
 	}
 	check_whole_run(&self->g);
@@ -89,11 +88,11 @@ TEST_F(pebs, suspend)
 
 	if (why)
 		SKIP(return, "%s", why);
-	other_pmu.cpu = last_cpu(&found_online);
+	other_pmu.cpu = self->cpu;
 	if (core_pmu_type(other_pmu.cpu) != core_pmu_type(0))
 		SKIP(return, "the last CPU is a small core");
 
-	group_init(&other, _metadata, &other_pmu);
+	group_init(&other, &other_pmu);
 	other.pid = -1;
 	open_group(&self->g);
 	open_group(&other);
@@ -101,8 +100,8 @@ TEST_F(pebs, suspend)
 	for (int cycle = 0; cycle < 2; cycle++) {
 		if (cycle)
 			ASSERT_EQ(0, sleep_once(SLEEP_S3));
-		work_there(&self->g);
-		work_there(&other);
+		work_there(_metadata, &self->g);
+		work_there(_metadata, &other);
 	}
 	check_whole_run(&self->g);
 	check_whole_run(&other);

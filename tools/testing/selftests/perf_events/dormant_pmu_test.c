@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Dormant events where they compete for counters, and on PMUs that only some CPUs have. */
-#include "dormant.h"
-#include "ring.h"
-#include "suspend.h"
+#include "../kselftest_harness.h"
+#include "lib/dormant.h"
+#include "lib/ring.h"
 
-#define WATCHDOG	"/proc/sys/kernel/nmi_watchdog"
-#define SAMPLE_RATE	"/proc/sys/kernel/perf_event_max_sample_rate"
-#define TIME_PERCENT	"/proc/sys/kernel/perf_cpu_time_max_percent"
+#define WATCHDOG	SYSCTL "nmi_watchdog"
 
 /* Every test starts with self->cpu online. */
 FIXTURE(pmu) {
@@ -16,34 +14,20 @@ FIXTURE(pmu) {
 
 FIXTURE_SETUP(pmu)
 {
-	const char *why;
+	const char *why = dormant_prepare(&self->cpu);
 
-	self->cpu = last_cpu(&found_online);
-	why = obstacle(self->cpu);
 	if (why)
 		SKIP(return, "%s", why);
 	if (!have_hardware(self->cpu))
 		SKIP(return, "no PMU");
 
-	self->cycles = cycles_attr(self->cpu);
+	self->cycles = as_dormant(hardware_attr(self->cpu));
 	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
 }
 
 FIXTURE_TEARDOWN(pmu)
 {
 	cpus_restore();
-}
-
-static int free_counters(int cpu)
-{
-	struct rivals rivals;
-	int nr;
-
-	if (pmu_fill(&rivals, cpu))
-		return -1;
-	nr = rivals.nr;
-	rivals_close(&rivals);
-	return nr;
 }
 
 static bool advances(int fd, int cpu)
@@ -96,7 +80,7 @@ TEST_F(pmu, page_names_no_counter)
 
 TEST_F(pmu, multiplexing_resumes)
 {
-	int counters = free_counters(self->cpu);
+	int counters = pmu_free_counters(self->cpu);
 	struct rivals rivals = {};
 
 	ASSERT_LT(0, counters);
@@ -117,7 +101,7 @@ static void check_one_too_many(struct __test_metadata *_metadata, struct perf_ev
 			       int cpu, struct rivals *rivals)
 {
 	struct perf_event_attr calls = calls_attr();
-	int counters = free_counters(cpu), other;
+	int counters = pmu_free_counters(cpu), other;
 
 	ASSERT_LT(0, counters);
 	ASSERT_EQ(0, cpu_down(cpu));
@@ -142,8 +126,7 @@ TEST_F(pmu, error_stays_until_enabled)
 	loser = rivals.fd[--rivals.nr];
 	rivals_close(&rivals);
 
-	ASSERT_EQ(0, cpu_down(self->cpu));
-	ASSERT_EQ(0, cpu_up(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 	EXPECT_TRUE(is_in_error(loser));
 
 	ASSERT_EQ(0, cpu_down(self->cpu));
@@ -158,15 +141,15 @@ TEST_F(pmu, watchdog_keeps_its_counter)
 	int without;
 
 	write_file(WATCHDOG, "0");
-	without = free_counters(self->cpu);
-	if (write_file(WATCHDOG, "1") || free_counters(self->cpu) != without - 1)
+	without = pmu_free_counters(self->cpu);
+	if (write_file(WATCHDOG, "1") || pmu_free_counters(self->cpu) != without - 1)
 		SKIP(return, "no NMI watchdog that takes a counter");
 
 	check_one_too_many(_metadata, self->cycles, self->cpu, &rivals);
 }
 
 /* Run on @cpu until @ring has had @n records of @type, or for 10 s. */
-static bool await_records(struct perf_event_mmap_page *ring, int cpu, __u32 type, int n)
+static bool records_come(struct perf_event_mmap_page *ring, int cpu, __u32 type, int n)
 {
 	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + 10000 * MSEC;
 
@@ -174,8 +157,7 @@ static bool await_records(struct perf_event_mmap_page *ring, int cpu, __u32 type
 	if (pin_to_cpu(0, cpu))
 		return false;
 	while (n > 0 && clock_ns(CLOCK_MONOTONIC) < deadline) {
-		for (int i = 0; i < 100000; i++)
-			asm volatile("");
+		spin_in_user_mode(100000);
 		n -= ring_count(ring, type);
 	}
 	return !pin_to_cpu(0, 0) && n <= 0;
@@ -191,9 +173,8 @@ static void check_resumes(struct __test_metadata *_metadata, struct perf_event_a
 	ASSERT_NE(NULL, ring);
 
 	for (int cycle = 0; cycle < 3; cycle++) {
-		EXPECT_TRUE(await_records(ring, cpu, type, 10)) TH_LOG("cycle %d", cycle);
-		ASSERT_EQ(0, cpu_down(cpu));
-		ASSERT_EQ(0, cpu_up(cpu));
+		EXPECT_TRUE(records_come(ring, cpu, type, 10)) TH_LOG("cycle %d", cycle);
+		ASSERT_EQ(0, cpu_cycle(cpu));
 	}
 }
 
@@ -207,16 +188,14 @@ TEST_F(pmu, frequency_mode_resumes)
 
 TEST_F(pmu, throttling_resumes)
 {
-	/* The kernel takes no rate while the percentage is 0 or 100. */
-	ASSERT_EQ(0, write_file(TIME_PERCENT, "99"));
-	ASSERT_EQ(0, write_file(SAMPLE_RATE, "1"));
+	ASSERT_EQ(0, throttle_at_once());
 	self->cycles.sample_period = 100000;
 	check_resumes(_metadata, self->cycles, self->cpu, PERF_RECORD_UNTHROTTLE);
 }
 
 TEST_F(pmu, hybrid_cpu_keeps_its_type)
 {
-	struct perf_event_attr other = cycles_attr(0);
+	struct perf_event_attr other = as_dormant(hardware_attr(0));
 	long type = core_pmu_type(self->cpu);
 	int fd, task_fd;
 
@@ -245,7 +224,7 @@ TEST_F(pmu, hybrid_cpu_keeps_its_type)
 /* Needs a boot with maxcpus=. */
 TEST_F(pmu, hybrid_cpu_that_never_ran_has_no_type)
 {
-	struct perf_event_attr big = cycles_attr(0);
+	struct perf_event_attr big = as_dormant(hardware_attr(0));
 	int cpu = last_cpu(&found_offline);
 
 	if (cpu < 0 || core_pmu_type(self->cpu) == core_pmu_type(0))
@@ -265,14 +244,14 @@ FIXTURE(uncore) {
 
 FIXTURE_SETUP(uncore)
 {
-	const char *why = obstacle(last_cpu(&found_online));
-	int last = last_cpu(&found_online), fd = -1;
+	int last, fd = -1;
+	const char *why = dormant_prepare(&last);
 
 	if (why)
 		SKIP(return, "%s", why);
 
 	self->cpu = read_number(CPU_SYSFS "/cpu%d/topology/thread_siblings_list", last);
-	self->attr = event_attr(read_number(PMU_SYSFS "/cstate_core/type"), 0);
+	self->attr = pmu_attr("cstate_core", 0);
 	for (; self->attr.config < 4; self->attr.config++) {
 		fd = perf_open(&self->attr, -1, self->cpu, -1, 0);
 		if (fd >= 0)
@@ -327,7 +306,7 @@ TEST_F(uncore, still_migrates_under_the_sysctl)
 /* The group then moves with its uncore member, and dies with the core, as without the sysctl. */
 TEST_F(uncore, member_takes_the_sysctl_from_its_group)
 {
-	struct perf_event_attr clock = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_CPU_CLOCK);
 	int last = last_cpu(&found_online), fd[4];
 
 	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "1"));
@@ -348,7 +327,7 @@ TEST_F(uncore, member_takes_the_sysctl_from_its_group)
 /* The core writes an event's page whenever the event leaves its PMU or comes back. */
 TEST_F(uncore, is_left_alone_by_a_suspend)
 {
-	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr clock = as_dormant(software_attr(PERF_COUNT_SW_CPU_CLOCK));
 	struct perf_event_mmap_page *uncore, *dormant;
 	const char *why = sleep_prepare(SLEEP_PM_TEST);
 	__u32 uncore_writes, dormant_writes;
@@ -370,11 +349,7 @@ TEST_F(uncore, is_left_alone_by_a_suspend)
 
 int main(int argc, char **argv)
 {
-	keep_setting(DORMANT_SYSCTL);
 	keep_setting(WATCHDOG);
-	keep_setting(TIME_PERCENT);
-	keep_setting(SAMPLE_RATE);
-	keep_sleep_settings();
-	cpus_supervise();
+	dormant_supervise();
 	return test_harness_run(argc, argv);
 }

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* perf_event_attr::dormant: see Documentation/perf/dormant-events.rst. */
+/* perf_event_attr::dormant: see Documentation/userspace-api/perf/dormant-events.rst. */
 #include <poll.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include "cgroup.h"
-#include "dormant.h"
-#include "ring.h"
-
-#define NOBODY		65534
+#include "../kselftest_harness.h"
+#include "lib/cgroup.h"
+#include "lib/dormant.h"
+#include "lib/ring.h"
 
 /* Every test starts with self->cpu offline. */
 FIXTURE(dormant) {
@@ -18,10 +17,8 @@ FIXTURE(dormant) {
 
 FIXTURE_SETUP(dormant)
 {
-	const char *why;
+	const char *why = dormant_prepare(&self->cpu);
 
-	self->cpu = last_cpu(&found_online);
-	why = obstacle(self->cpu);
 	if (why)
 		SKIP(return, "%s", why);
 
@@ -61,12 +58,11 @@ TEST_F(dormant, counts_from_online_through_cycles)
 /* Other tasks may fault there too, so a sampling sibling tells whose each was. */
 TEST_F(dormant, thousand_faults_in_each_of_ten_cycles)
 {
-	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
+	struct perf_event_attr attr = as_dormant(user_faults_attr());
 	struct perf_event_mmap_page *ring;
 	int counter, sampler, own = 0, all = 0;
 	static struct record record;
 
-	attr.exclude_kernel = 1;
 	counter = perf_open(&attr, -1, self->cpu, -1, 0);
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_TID;
@@ -94,20 +90,20 @@ TEST_F(dormant, clocks_and_times_cover_only_the_time_up)
 	int fd[ARRAY_SIZE(clocks)];
 
 	for (int i = 0; i < ARRAY_SIZE(clocks); i++) {
-		struct perf_event_attr attr = software_attr(clocks[i]);
+		struct perf_event_attr attr = as_dormant(software_attr(clocks[i]));
 
 		fd[i] = perf_open(&attr, -1, self->cpu, -1, 0);
 		ASSERT_LE(0, fd[i]);
 	}
 
 	for (int cycle = 0; cycle < 2; cycle++) {
-		at_most -= clock_ns(CLOCK_MONOTONIC_RAW);
+		at_most -= wall_ns();
 		ASSERT_EQ(0, cpu_up(self->cpu));
-		at_least -= clock_ns(CLOCK_MONOTONIC_RAW);
+		at_least -= wall_ns();
 		usleep(PAUSE_US);
-		at_least += clock_ns(CLOCK_MONOTONIC_RAW);
+		at_least += wall_ns();
 		ASSERT_EQ(0, cpu_down(self->cpu));
-		at_most += clock_ns(CLOCK_MONOTONIC_RAW);
+		at_most += wall_ns();
 
 		for (int i = 0; i < ARRAY_SIZE(clocks); i++)
 			EXPECT_TRUE(stands_still(fd[i]));
@@ -162,7 +158,7 @@ TEST_F(dormant, enable_disable_and_reset)
 
 TEST_F(dormant, group_keeps_members_order_and_states)
 {
-	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr clock = as_dormant(software_attr(PERF_COUNT_SW_CPU_CLOCK));
 	struct perf_event_attr calls = calls_attr();
 	struct group_reading r;
 	int fd[4];
@@ -282,7 +278,7 @@ TEST_F(dormant, period_and_refresh)
 /* The timers of a dead CPU move to another. */
 TEST_F(dormant, clock_samples_only_its_cpu)
 {
-	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr attr = as_dormant(software_attr(PERF_COUNT_SW_CPU_CLOCK));
 	struct perf_event_mmap_page *ring;
 	static struct record record;
 
@@ -341,7 +337,7 @@ TEST_F(dormant, cgroup)
 /* This thread runs on the CPU after the park, and has a context to schedule in. */
 TEST_F(dormant, task_switch_on_a_dying_cpu)
 {
-	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr attr = as_dormant(software_attr(PERF_COUNT_SW_CPU_CLOCK));
 	int fd = perf_open(&attr, -1, self->cpu, -1, 0);
 	char command[64];
 	pid_t thread = 0;
@@ -416,9 +412,9 @@ static void *cycle_cpu(void *data)
 
 TEST_F(dormant, operations_race_with_hotplug)
 {
-	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr clock = as_dormant(software_attr(PERF_COUNT_SW_CPU_CLOCK));
 	struct perf_event_attr calls = calls_attr(), plain = clock;
-	struct perf_event_attr cycles = have_hardware(0) ? cycles_attr(0) : clock;
+	struct perf_event_attr cycles = have_hardware(0) ? as_dormant(hardware_attr(0)) : clock;
 	struct perf_dormant_status status;
 	struct cycler cycler = { .cpu = self->cpu };
 	int leader, sibling, fd;
@@ -483,9 +479,8 @@ TEST_F(dormant, events_without_the_bit_still_die)
 
 TEST_F(dormant, errors)
 {
-	struct perf_event_attr with = software_attr(PERF_COUNT_SW_DUMMY), without = with;
-
-	without.dormant = 0;
+	struct perf_event_attr without = software_attr(PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr with = as_dormant(without);
 
 	ASSERT_EQ(-1, perf_open(&with, -1, INT_MAX, -1, 0));
 	EXPECT_EQ(ENODEV, errno);
@@ -506,9 +501,9 @@ TEST_F(dormant, errors)
 
 TEST_F(dormant, needs_the_usual_privilege)
 {
-	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr attr = as_dormant(software_attr(PERF_COUNT_SW_DUMMY));
 
-	if (read_number("/proc/sys/kernel/perf_event_paranoid") < 1)
+	if (read_number(PARANOID) < 1)
 		SKIP(return, "perf_event_paranoid allows CPU-wide events to all");
 
 	attr.exclude_kernel = 1;
@@ -535,6 +530,6 @@ TEST_F(dormant, task_events_take_the_bit)
 
 int main(int argc, char **argv)
 {
-	cpus_supervise();
+	dormant_supervise();
 	return test_harness_run(argc, argv);
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every kind of per-CPU event, through every way in which a CPU comes and goes. */
-#include "dormant_probe.h"
-#include "suspend.h"
+#include "../kselftest_harness.h"
+#include "dormant_ways/probes.h"
+#include "lib/dormant.h"
+#include "lib/sources.h"
 
 #define SMT_CONTROL	CPU_SYSFS "/smt/control"
 
@@ -29,13 +31,10 @@ static void enter_own_cgroup(struct cgroup *cgroup)
 
 FIXTURE_SETUP(ways)
 {
-	const char *why = obstacle(0);
+	const char *why = dormant_prepare(&self->cpu);
 
 	if (why)
 		SKIP(return, "%s", why);
-	self->cpu = last_cpu(&found_online);
-	if (self->cpu < 0)
-		SKIP(return, "no CPU that this user can hotplug");
 
 	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "%d", variant->sysctl));
 	enter_own_cgroup(&self->cgroup);
@@ -47,16 +46,16 @@ FIXTURE_TEARDOWN(ways)
 	cpus_restore();
 }
 
-#define OPEN(probes, cpu)	probes_open(_metadata, probes, cpu, variant->bit, &self->cgroup)
-#define CHECK(probes)		probes_check(_metadata, probes, true)
+#define OPEN(probes, cpu)	ASSERT_TRUE(probes_open(probes, cpu, variant->bit, &self->cgroup))
+#define CHECK(probes)		EXPECT_TRUE(probes_check(probes, true))
 
 /* The other tests pass over a kind that the machine lacks. */
 TEST_F(ways, machine_has_every_kind)
 {
-	for (int i = 0; i < NR_KINDS; i++) {
-		if (!have_kind(&probe_kinds[i], &self->cgroup))
-			SKIP(return, "no %s", probe_kinds[i].name);
-	}
+	const char *missing = missing_kind(&self->cgroup);
+
+	if (missing)
+		SKIP(return, "no %s", missing);
 
 	OPEN(&self->probes, self->cpu);
 	CHECK(&self->probes);
@@ -232,28 +231,26 @@ FIXTURE_TEARDOWN(neither)
 
 TEST_F(neither, every_kind_dies_with_its_cpu)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
 	int cpu = last_cpu(&found_online);
 
-	if (cpu < 0 || tracepoint_id(CALL_TRACEPOINT) < 0)
-		SKIP(return, "needs a CPU to hotplug, and " CALL_TRACEPOINT);
+	if (cpu < 0 || tracepoint_id(TRACEPOINT) < 0)
+		SKIP(return, "needs a CPU to hotplug, and " TRACEPOINT);
 
-	probes_open(_metadata, &self->probes, cpu, false, &self->cgroup);
-	probes_check(_metadata, &self->probes, true);
+	ASSERT_TRUE(probes_open(&self->probes, cpu, false, &self->cgroup));
+	EXPECT_TRUE(probes_check(&self->probes, true));
 
 	ASSERT_EQ(0, cpu_down(cpu));
 	ASSERT_EQ(-1, perf_open(&attr, -1, cpu, -1, 0));
 	EXPECT_EQ(ENODEV, errno);
 
 	ASSERT_EQ(0, cpu_up(cpu));
-	probes_check(_metadata, &self->probes, false);
+	EXPECT_TRUE(probes_check(&self->probes, false));
 }
 
 int main(int argc, char **argv)
 {
-	keep_setting(DORMANT_SYSCTL);
 	keep_setting(SMT_CONTROL);
-	keep_sleep_settings();
-	cpus_supervise();
+	dormant_supervise();
 	return test_harness_run(argc, argv);
 }

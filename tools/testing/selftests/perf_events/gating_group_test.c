@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A group stays whole when members join it, when it is throttled and when it is
- * sampled. See Documentation/perf/group-gating.rst.
+ * sampled. See Documentation/userspace-api/perf/group-gating.rst.
  */
-#include "gate.h"
+#include "../kselftest_harness.h"
+#include "lib/gate.h"
 
 #define CPU		0
 #define PATIENCE_NS	(2000 * MSEC)
@@ -12,7 +13,7 @@ static struct record record;
 
 static int open_software(__u64 config, pid_t pid, int group_fd, bool disabled)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, config);
+	struct perf_event_attr attr = software_attr(config);
 
 	attr.disabled = disabled;
 	attr.exclude_kernel = config == PERF_COUNT_SW_PAGE_FAULTS;
@@ -41,13 +42,11 @@ static int await_records(struct perf_event_mmap_page *ring, __u32 type, int want
 	return seen;
 }
 
-FIXTURE(group) {
-	struct sysctls sysctls;
-};
+FIXTURE(group) {};
 
 FIXTURE_SETUP(group)
 {
-	if (sysctls_save(&self->sysctls) || pin_to_cpu(0, CPU))
+	if (!may_change_settings() || pin_to_cpu(0, CPU))
 		SKIP(return, "needs root, and CPU %d", CPU);
 
 	/* Fault in the code that is measured. */
@@ -56,7 +55,7 @@ FIXTURE_SETUP(group)
 
 FIXTURE_TEARDOWN_PARENT(group)
 {
-	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, settings_restore());
 }
 
 TEST_F(group, sibling_joins_a_running_leader)
@@ -102,24 +101,26 @@ TEST_F(group, hardware_sibling_leaves_the_states_alone)
 }
 
 /* CPU-wide, since a task's events are also unthrottled whenever it is switched in. */
-static void check_sibling_resumes(struct __test_metadata *_metadata, struct sysctls *sysctls,
-				  struct perf_event_attr sampler)
+static void check_sibling_resumes(struct __test_metadata *_metadata, struct perf_event_attr attr)
 {
 	int leader = open_software(PERF_COUNT_SW_DUMMY, -1, -1, true);
 	struct perf_event_mmap_page *ring;
+	int sampler;
 
-	sampler.sample_period = 100000;
-	ring = ring_map(perf_open(&sampler, -1, CPU, leader, 0), 4);
+	attr.sample_period = 100000;
+	sampler = perf_open(&attr, -1, CPU, leader, 0);
+	ASSERT_LE(0, sampler);
+	/* Since Linux 6.16 the records of a group's throttle are its leader's. */
+	ring = ring_map(ksft_min_kernel_version(6, 16) ? leader : sampler, 4);
 	ASSERT_NE(NULL, ring);
-	ASSERT_EQ(0, throttle_at_once(sysctls));
+	ASSERT_EQ(0, throttle_at_once());
 	ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
 	EXPECT_EQ(20, await_records(ring, PERF_RECORD_THROTTLE, 20));
 }
 
 TEST_F(group, throttled_clock_sibling_resumes)
 {
-	check_sibling_resumes(_metadata, &self->sysctls,
-			      event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK));
+	check_sibling_resumes(_metadata, software_attr(PERF_COUNT_SW_CPU_CLOCK));
 }
 
 TEST_F(group, throttled_hardware_sibling_resumes)
@@ -127,18 +128,18 @@ TEST_F(group, throttled_hardware_sibling_resumes)
 	if (!have_hardware(CPU))
 		SKIP(return, "no hardware PMU");
 
-	check_sibling_resumes(_metadata, &self->sysctls, hardware_attr(CPU));
+	check_sibling_resumes(_metadata, hardware_attr(CPU));
 }
 
 /* The leader is throttled nearly all the time, so it is when it goes. */
 TEST_F(group, sibling_outlives_a_throttled_leader)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_CLOCK);
 	struct perf_event_mmap_page *leader_ring, *ring;
 	int leader;
 
 	attr.sample_period = 20000;
-	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+	ASSERT_EQ(0, throttle_at_once());
 	leader = perf_open(&attr, -1, CPU, -1, 0);
 	leader_ring = ring_map(leader, 4);
 	attr.sample_period = MSEC;
@@ -154,13 +155,13 @@ TEST_F(group, sibling_outlives_a_throttled_leader)
 
 TEST_F(group, throttled_task_clock_counts_no_time_twice)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_TASK_CLOCK);
 	struct perf_event_mmap_page *ring;
 	struct reading r;
 	int fd;
 
 	attr.sample_period = MSEC;
-	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+	ASSERT_EQ(0, throttle_at_once());
 	fd = perf_open(&attr, 0, CPU, -1, 0);
 	ring = ring_map(fd, 4);
 	ASSERT_NE(NULL, ring);
@@ -210,4 +211,8 @@ TEST_F(group, hardware_sample_has_current_software_values)
 	}
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	supervise(settings_restore);
+	return test_harness_run(argc, argv);
+}

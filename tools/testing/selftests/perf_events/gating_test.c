@@ -1,27 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Every software source counts, and samples, exactly while its group is on.
- * See Documentation/perf/group-gating.rst.
+ * See Documentation/userspace-api/perf/group-gating.rst.
  */
-#include <sys/resource.h>
-
-#include "cgroup.h"
-#include "gate.h"
-#include "sources.h"
+#include "../kselftest_harness.h"
+#include "lib/cgroup.h"
+#include "lib/gate.h"
+#include "lib/sources.h"
 
 #define CPU		0
 
 /* How often each source has to be seen with its group on, and off */
 #define ROUNDS		5
 #define PATIENCE_NS	(60000 * MSEC)
-
-static long switches(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nvcsw + usage.ru_nivcsw;
-}
 
 /* One fire(), between two reads of its event */
 struct round {
@@ -31,15 +22,15 @@ struct round {
 
 static int take_round(int fd, enum source source, struct round *r)
 {
-	r->at_most = -switches();
+	r->at_most = -context_switches();
 	if (read_event(fd, &r->before))
 		return -1;
-	r->at_least = -switches();
+	r->at_least = -context_switches();
 	fire(source);
-	r->at_least += switches();
+	r->at_least += context_switches();
 	if (read_event(fd, &r->after))
 		return -1;
-	r->at_most += switches();
+	r->at_most += context_switches();
 
 	if (source != SWITCH && source != CGROUP_SWITCH) {
 		r->at_least = 1;
@@ -49,7 +40,6 @@ static int take_round(int fd, enum source source, struct round *r)
 }
 
 FIXTURE(gated) {
-	struct sysctls sysctls;
 	struct cgroup cgroup;
 	struct rivals rivals;
 	int leader, fd[NR_SOURCES], nr_sources;
@@ -65,7 +55,7 @@ FIXTURE_SETUP(gated)
 	struct perf_event_attr attr = leader_attr(variant->leader, variant->gate, CPU);
 	bool hardware = have_hardware(CPU);
 
-	if (sysctls_save(&self->sysctls) || pin_to_cpu(0, CPU))
+	if (!may_change_settings() || pin_to_cpu(0, CPU))
 		SKIP(return, "needs root, and CPU %d", CPU);
 	if (variant->leader == LEADER_CYCLES && !hardware)
 		SKIP(return, "no hardware PMU");
@@ -95,24 +85,14 @@ FIXTURE_SETUP(gated)
 
 FIXTURE_TEARDOWN_PARENT(gated)
 {
-	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, settings_restore());
 	EXPECT_EQ(0, cgroup_destroy(&self->cgroup));
 }
 
 /* Follow the leader's records, and say whether any changed the throttle. */
 static bool throttle_changed(FIXTURE_DATA(gated) * self)
 {
-	static struct record record;
-	bool changed = false;
-
-	while (ring_next(self->throttles, &record)) {
-		if (record.header.type == PERF_RECORD_THROTTLE ||
-		    record.header.type == PERF_RECORD_UNTHROTTLE) {
-			self->throttled = record.header.type == PERF_RECORD_THROTTLE;
-			changed = true;
-		}
-	}
-	return changed;
+	return follow_throttle(self->throttles, &self->throttled);
 }
 
 /*
@@ -185,14 +165,14 @@ TEST_F_TIMEOUT(gated, every_source, 100)
 
 	check_sources(_metadata, self, gate, gate == GATE_ON || gate_alternates(gate));
 	if (gate == GATE_THROTTLED) {
-		ASSERT_EQ(0, throttle_at_once(&self->sysctls));
-		ASSERT_EQ(0, set_period(self->leader, true));
+		ASSERT_EQ(0, throttle_at_once());
+		ASSERT_EQ(0, set_period(self->leader, SHORT_PERIOD));
 		self->short_period = true;
 	}
 	if (gate_alternates(gate))
 		check_sources(_metadata, self, gate, false);
 	if (gate == GATE_THROTTLED) {
-		ASSERT_EQ(0, set_period(self->leader, false));
+		ASSERT_EQ(0, set_period(self->leader, NEVER));
 		self->short_period = false;
 		check_sources(_metadata, self, gate, true);
 	}
@@ -209,4 +189,8 @@ TEST_F_TIMEOUT(gated, every_source, 100)
 	}
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	supervise(settings_restore);
+	return test_harness_run(argc, argv);
+}

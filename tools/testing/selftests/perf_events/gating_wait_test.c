@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The wakeups and migrations of a task that is not running count if its group
- * was on when it stopped. See Documentation/perf/group-gating.rst.
+ * was on when it stopped. See Documentation/userspace-api/perf/group-gating.rst.
  */
-#include <limits.h>
+#include <signal.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
-#include <linux/hw_breakpoint.h>
 
-#include "gate.h"
+#include "../kselftest_harness.h"
+#include "lib/gate.h"
+#include "lib/sources.h"
 
 /* The test runs on HOME, and wakes tasks from there. */
 #define HOME		0
 #define AWAY		1
 #define WAKING		"sched/sched_waking"
-#define NOBODY		65534
 #define WAKES		20
 #define MAX_ROUNDS	2000
 
@@ -30,19 +29,11 @@ struct sleeper {
 	int *done;	/* shared: the number of orders carried out */
 };
 
-static int set_priority(pid_t pid, int priority)
-{
-	struct sched_param param = { .sched_priority = priority };
-
-	return sched_setscheduler(pid, SCHED_FIFO, &param);
-}
-
 static int sleeper_init(struct sleeper *s)
 {
-	s->done = mmap(NULL, sizeof(*s->done), PROT_READ | PROT_WRITE,
-		       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	s->done = shared_memory(sizeof(*s->done));
 	s->sent = 1;
-	return s->done == MAP_FAILED ? -1 : pipe(s->pipe);
+	return s->done ? pipe(s->pipe) : -1;
 }
 
 static void sleeper_loop(struct sleeper *s, struct sleeper *clone)
@@ -56,13 +47,13 @@ static void sleeper_loop(struct sleeper *s, struct sleeper *clone)
 			_exit(1);
 		if (order == WORK) {
 			/* In user mode, for a leader that counts only there */
-			for (int i = 0; i < 50000; i++)
-				asm volatile("nop");
+			spin_in_user_mode(50000);
 			spin(MSEC);
 		}
 		if (order == CLONE && !fork()) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
 			set_priority(0, 1);
-			sleeper_loop(clone, NULL);
+			s = clone;
 		}
 	}
 }
@@ -119,7 +110,7 @@ static int wake_often(struct sleeper *s, int times)
 
 static struct perf_event_attr waking_attr(__u64 period)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_TRACEPOINT, tracepoint_id(WAKING));
+	struct perf_event_attr attr = tracepoint_attr(WAKING);
 
 	attr.sample_period = period;
 	return attr;
@@ -127,7 +118,7 @@ static struct perf_event_attr waking_attr(__u64 period)
 
 static struct perf_event_attr migrations_attr(__u64 period)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_MIGRATIONS);
 
 	attr.sample_period = period;
 	return attr;
@@ -136,16 +127,12 @@ static struct perf_event_attr migrations_attr(__u64 period)
 /* Only the wakeups of @pid, and not those that it or an interrupt makes */
 static int open_waking(struct perf_event_attr *attr, pid_t pid, int group_fd)
 {
-	int fd = perf_open(attr, pid, HOME, group_fd, 0);
-	char filter[32];
-
-	snprintf(filter, sizeof(filter), "pid == %d", pid);
-	return fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? -1 : fd;
+	return with_filter(perf_open(attr, pid, HOME, group_fd, 0), "pid == %d", pid);
 }
 
-static const char *obstacle(struct sysctls *sysctls)
+static const char *obstacle(void)
 {
-	if (sysctls_save(sysctls))
+	if (!may_change_settings())
 		return "needs root";
 	if (tracepoint_id(WAKING) < 0)
 		return "no tracepoint " WAKING;
@@ -153,7 +140,6 @@ static const char *obstacle(struct sysctls *sysctls)
 }
 
 FIXTURE(gated) {
-	struct sysctls sysctls;
 	struct rivals rivals[2];
 	struct sleeper sleeper;
 };
@@ -162,7 +148,7 @@ FIXTURE(gated) {
 
 FIXTURE_SETUP(gated)
 {
-	const char *why = obstacle(&self->sysctls);
+	const char *why = obstacle();
 
 	if (why)
 		SKIP(return, "%s", why);
@@ -177,7 +163,7 @@ FIXTURE_SETUP(gated)
 
 FIXTURE_TEARDOWN_PARENT(gated)
 {
-	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, settings_restore());
 }
 
 /*
@@ -195,7 +181,7 @@ static void check_waits(struct __test_metadata *_metadata, FIXTURE_DATA(gated) *
 	long slept = 0, first, samples;
 
 	leader = perf_open(&attr, sleeper->pid, cpu, -1, 0);
-	attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	attr = software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
 	sleeps = perf_open(&attr, sleeper->pid, cpu, leader, 0);
 	attr = migrate ? migrations_attr(1) : waking_attr(1);
 	fd = migrate ? perf_open(&attr, sleeper->pid, cpu, leader, 0) :
@@ -204,8 +190,8 @@ static void check_waits(struct __test_metadata *_metadata, FIXTURE_DATA(gated) *
 	ASSERT_NE(NULL, ring);
 
 	if (gate == GATE_THROTTLED) {
-		ASSERT_EQ(0, throttle_at_once(&self->sysctls));
-		ASSERT_EQ(0, set_period(leader, true));
+		ASSERT_EQ(0, throttle_at_once());
+		ASSERT_EQ(0, set_period(leader, SHORT_PERIOD));
 	}
 	if (gate != GATE_DISABLED)
 		ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
@@ -219,7 +205,7 @@ static void check_waits(struct __test_metadata *_metadata, FIXTURE_DATA(gated) *
 		long was_on = read_count(sleeps) - slept;
 
 		if (gate == GATE_THROTTLED && off == WAKES / 2)
-			ASSERT_EQ(0, set_period(leader, false));
+			ASSERT_EQ(0, set_period(leader, NEVER));
 
 		slept += was_on;
 		if (migrate)
@@ -258,13 +244,12 @@ TEST_F_TIMEOUT(gated, migrations, 100)
 }
 
 FIXTURE(waiting) {
-	struct sysctls sysctls;
 	struct sleeper sleeper, clone;
 };
 
 FIXTURE_SETUP(waiting)
 {
-	const char *why = obstacle(&self->sysctls);
+	const char *why = obstacle();
 
 	if (why)
 		SKIP(return, "%s", why);
@@ -275,7 +260,7 @@ FIXTURE_SETUP(waiting)
 
 FIXTURE_TEARDOWN_PARENT(waiting)
 {
-	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, settings_restore());
 }
 
 TEST_F(waiting, only_an_enabled_event_counts)
@@ -300,10 +285,10 @@ TEST_F(waiting, another_type_with_the_same_config_does_not_count)
 	int leader = open_waking(&attr, self->sleeper.pid, -1), fd;
 	static int untouched;
 
-	attr.type = PERF_TYPE_BREAKPOINT;
-	attr.bp_type = HW_BREAKPOINT_W;
-	attr.bp_addr = (unsigned long)&untouched;
-	attr.bp_len = HW_BREAKPOINT_LEN_4;
+	attr = breakpoint_attr(&untouched);
+	attr.config = tracepoint_id(WAKING);
+	/* Like the tracepoint, so that only the type tells them apart */
+	attr.exclude_kernel = 0;
 	fd = perf_open(&attr, self->sleeper.pid, HOME, leader, 0);
 	if (fd < 0)
 		SKIP(return, "no breakpoints: %s", strerror(errno));
@@ -494,7 +479,7 @@ TEST_F(waiting, samples_hold_nothing_of_the_waker)
 	attr.sample_stack_user = 512;
 	attr.sample_id_all = 1;
 	raw.sample_type = PERF_SAMPLE_RAW;
-	ASSERT_EQ(0, write_file(SYSCTL "perf_event_paranoid", "1"));
+	ASSERT_EQ(0, write_file(PARANOID, "1"));
 
 	/* A sleeper of that user's. Root stays the saved id, to come back to. */
 	ASSERT_EQ(0, setresgid(NOBODY, NOBODY, NOBODY));
@@ -539,4 +524,8 @@ TEST_F(waiting, samples_hold_nothing_of_the_waker)
 	EXPECT_EQ(read_count(fd), samples);
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	supervise(settings_restore);
+	return test_harness_run(argc, argv);
+}

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a CPU's offline cycle must not do to ordinary events. */
-#include <limits.h>
+#include <glob.h>
 
-#include "hardware.h"
-#include "hotplug.h"
-
-#define PMU_SYSFS	"/sys/bus/event_source/devices"
+#include "../kselftest_harness.h"
+#include "lib/hardware.h"
+#include "lib/hotplug.h"
 
 /* The multiplexing interval of the PMU of the CPU that the tests take down */
 static char mux_interval[PATH_MAX];
@@ -82,12 +81,11 @@ TEST_F(hotplug, fork_with_every_cpu_of_a_type_offline)
 
 TEST_F(hotplug, sibling_outlives_a_leader_that_died_with_its_cpu)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	int leader = perf_open(&attr, -1, self->cpu, -1, 0), sibling;
 
 	ASSERT_LE(0, leader);
-	ASSERT_EQ(0, cpu_down(self->cpu));
-	ASSERT_EQ(0, cpu_up(self->cpu));
+	ASSERT_EQ(0, cpu_cycle(self->cpu));
 	sibling = perf_open(&attr, -1, self->cpu, leader, 0);
 	ASSERT_LE(0, sibling);
 	ASSERT_EQ(0, close(leader));

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* With inherit_stat, a switch between parent and child leaves each count with its event. */
-#include "ring.h"
-#include "sources.h"
-#include "times.h"
+#include <sys/socket.h>
+
+#include "../kselftest_harness.h"
+#include "lib/ring.h"
+#include "lib/sources.h"
 
 #define ROUNDS	20
 
@@ -26,14 +28,13 @@ FIXTURE_TEARDOWN(inherit_stat)
 
 TEST_F(inherit_stat, counts_stay_apart)
 {
-	struct perf_event_attr dummy = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-	struct perf_event_attr trace = source_attr(TRACE);
+	struct perf_event_attr dummy = software_attr(PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr trace = source_counter_attr(TRACE);
 	int counter, silent, ends[2];
 	pid_t child;
 	char turn = 0;
 
 	/* A child gets its pinned events first, and so in another order than these. */
-	trace.sample_period = 0;
 	trace.inherit = 1;
 	trace.inherit_stat = 1;
 	counter = perf_open(&trace, 0, -1, -1, 0);
@@ -76,7 +77,7 @@ struct read_record {
 
 TEST_F(inherit_stat, exit_writes_the_count_of_the_child)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
 	static struct record record;
 	struct read_record *body = (void *)record.word;
 	struct perf_event_mmap_page *ring;
@@ -87,8 +88,7 @@ TEST_F(inherit_stat, exit_writes_the_count_of_the_child)
 	attr.inherit = variant->on_both;
 	ASSERT_LE(0, perf_open(&attr, 0, -1, -1, 0));
 
-	attr = source_attr(TRACE);
-	attr.sample_period = 0;
+	attr = source_counter_attr(TRACE);
 	attr.inherit = 1;
 	attr.inherit_stat = 1;
 	fd = perf_open(&attr, 0, sched_getcpu(), -1, 0);

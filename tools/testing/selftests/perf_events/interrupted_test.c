@@ -2,8 +2,8 @@
 /* Each event counts a hit exactly once, while another CPU keeps rescheduling them. */
 #include <pthread.h>
 
-#include "sources.h"
-#include "times.h"
+#include "../kselftest_harness.h"
+#include "lib/sources.h"
 
 #define MEMBERS		8
 #define TOGGLES		300
@@ -24,8 +24,7 @@ FIXTURE_VARIANT_ADD(interrupted, fault) { FAULT };
 
 FIXTURE_SETUP(interrupted)
 {
-	struct perf_event_attr member = source_attr(variant->source);
-	struct perf_event_attr dummy = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr member = source_counter_attr(variant->source);
 
 	self->cpu[0] = allowed_cpu(0);
 	self->cpu[1] = allowed_cpu(1);
@@ -33,17 +32,18 @@ FIXTURE_SETUP(interrupted)
 		SKIP(return, "needs two CPUs");
 	ASSERT_EQ(0, pin_to_cpu(0, self->cpu[0]));
 
-	member.sample_period = 0;
 	for (int group = 0; group < 2; group++) {
 		struct perf_event_attr clock = source_attr(group ? TASK_CLOCK : CPU_CLOCK);
 
 		clock.read_format = READ_GROUP;
+		clock.disabled = 1;
 		self->leader[group] = perf_open(&clock, 0, -1, -1, 0);
 		for (int i = 0; i < MEMBERS; i++) {
 			if (perf_open(&member, 0, -1, self->leader[group], 0) < 0)
 				SKIP(return, "cannot open the event: %s", strerror(errno));
 		}
-		self->toggled[group] = perf_open(&dummy, 0, -1, self->leader[group], 0);
+		ASSERT_EQ(0, ioctl(self->leader[group], PERF_EVENT_IOC_ENABLE, 0));
+		self->toggled[group] = perf_open(&clock, 0, -1, -1, 0);
 		ASSERT_LE(0, self->toggled[group]);
 	}
 }
@@ -52,7 +52,7 @@ FIXTURE_TEARDOWN(interrupted)
 {
 }
 
-/* Each enable reschedules one group, which puts its members ahead of the other's. */
+/* Each enable reschedules the group on that PMU, and so puts its members ahead of the other's. */
 static void *toggle(void *argument)
 {
 	FIXTURE_DATA(interrupted) * self = argument;

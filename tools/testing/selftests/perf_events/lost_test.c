@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* PERF_FORMAT_LOST gives an inherited event's losses while it has a child. */
-#include "ring.h"
-#include "sources.h"
-#include "times.h"
+#include <signal.h>
+
+#include "../kselftest_harness.h"
+#include "lib/ring.h"
+#include "lib/sources.h"
 
 #define HITS	5
 
 FIXTURE(lost) {
 	int fd;
 	struct perf_event_mmap_page *ring;
-	struct peer child;
+	pid_t child;
 };
 
 FIXTURE_VARIANT(lost) {
@@ -43,14 +45,21 @@ FIXTURE_SETUP(lost)
 
 FIXTURE_TEARDOWN(lost)
 {
-	peer_stop(&self->child);
+	if (self->child > 0) {
+		kill(self->child, SIGKILL);
+		waitpid(self->child, NULL, 0);
+	}
 }
 
 TEST_F(lost, in_a_read)
 {
 	__u64 word[3];
 
-	ASSERT_EQ(0, peer_start(&self->child));
+	self->child = fork();
+	ASSERT_LE(0, self->child);
+	while (!self->child)
+		pause();
+
 	ASSERT_EQ(0, read_bytes(self->fd, word, sizeof(word)));
 	EXPECT_EQ(HITS, word[variant->word]);
 }

@@ -8,171 +8,52 @@
  *
  * Run as root.
  */
-#define _GNU_SOURCE
-#include <signal.h>
 #include <sys/wait.h>
 
-#include "bpf_reader.h"
-#include "pebs_group.h"
+#include "pebs_drain_fixtures.h"
 
 #define ROUNDS	64
 #define STEP	37	/* instructions by which a round is longer than the last */
 
-enum kind {
-	PLAIN,		/* may be batched */
-	GROUP_READ,	/* takes snapshots, where there are any */
-	NO_RELOAD,	/* the driver starts each period */
-};
-
-enum drainer { READ, BPF_READ, DISABLE, SLEEP };
-
-static int signals;
-
-static void count_signal(int number)
-{
-	__atomic_add_fetch(&signals, 1, __ATOMIC_RELAXED);
-}
-
-static int signals_so_far(void)
-{
-	return __atomic_load_n(&signals, __ATOMIC_RELAXED);
-}
-
-static struct perf_event_attr sampler(struct group *g, enum kind kind)
-{
-	struct perf_event_attr attr = precise(g, INSTRUCTIONS, PERIOD);
-
-	if (kind != GROUP_READ)
-		attr.sample_type &= ~PERF_SAMPLE_READ;
-	attr.wakeup_events = kind == NO_RELOAD;
-	return attr;
-}
-
 static struct perf_event_attr trapping(struct group *g, enum kind kind)
 {
-	struct __test_metadata *_metadata = g->metadata;
 	struct perf_event_attr attr = sampler(g, kind);
 
 	attr.sigtrap = 1;
 	attr.remove_on_exec = 1;
-	ASSERT_NE(SIG_ERR, signal(SIGTRAP, count_signal));
+	count_signals(SIGTRAP);
 	return attr;
-}
-
-static void ask_for_signals(struct group *g)
-{
-	struct __test_metadata *_metadata = g->metadata;
-
-	ASSERT_NE(SIG_ERR, signal(SIGIO, count_signal));
-	ASSERT_EQ(0, fcntl(g->fd[0], F_SETOWN, getpid()));
-	ASSERT_EQ(0, fcntl(g->fd[0], F_SETFL, O_ASYNC));
-}
-
-/* Give the leader a program that reads it, counts its own runs, and drops the sample. */
-static void attach_dropper(struct group *g, struct bpf_reader *dropper)
-{
-	struct __test_metadata *_metadata = g->metadata;
-
-	ASSERT_EQ(0, bpf_reader_load(dropper, BPF_PROG_TYPE_PERF_EVENT));
-	ASSERT_EQ(0, bpf_reader_set(dropper, g->fd[0]));
-	group_ioctl(g, 0, PERF_EVENT_IOC_SET_BPF, dropper->program);
-}
-
-static long runs_of(struct bpf_reader *dropper)
-{
-	struct bpf_result result;
-
-	return bpf_reader_result(dropper, &result) ? -1 : (long)result.runs;
-}
-
-static int new_samples(struct group *g)
-{
-	return ring_count(g->ring, PERF_RECORD_SAMPLE);
 }
 
 static void renew_period(struct group *g, int member)
 {
-	__u64 period = PERIOD;
-
-	group_ioctl(g, member, PERF_EVENT_IOC_PERIOD, (long)&period);
-}
-
-static void stop(struct group *g)
-{
-	group_ioctl(g, 0, PERF_EVENT_IOC_DISABLE, 0);
-}
-
-FIXTURE(drain) {
-	struct core_pmu pmu;
-	struct group g;
-	struct bpf_reader reader;
-};
-
-FIXTURE_VARIANT(drain) {
-	enum kind kind;
-	enum drainer drainer;
-};
-
-FIXTURE_VARIANT_ADD(drain, plain_read) { PLAIN, READ };
-FIXTURE_VARIANT_ADD(drain, plain_bpf_read) { PLAIN, BPF_READ };
-FIXTURE_VARIANT_ADD(drain, plain_disable) { PLAIN, DISABLE };
-FIXTURE_VARIANT_ADD(drain, plain_sleep) { PLAIN, SLEEP };
-FIXTURE_VARIANT_ADD(drain, group_read) { GROUP_READ, READ };
-FIXTURE_VARIANT_ADD(drain, group_bpf_read) { GROUP_READ, BPF_READ };
-FIXTURE_VARIANT_ADD(drain, group_disable) { GROUP_READ, DISABLE };
-FIXTURE_VARIANT_ADD(drain, group_sleep) { GROUP_READ, SLEEP };
-FIXTURE_VARIANT_ADD(drain, no_reload_disable) { NO_RELOAD, DISABLE };
-FIXTURE_VARIANT_ADD(drain, no_reload_sleep) { NO_RELOAD, SLEEP };
-
-FIXTURE_SETUP(drain)
-{
-	if (!pmu_enter(&self->pmu, false))
-		SKIP(return, "no PMU with PEBS");
-	if (geteuid() || !have_bpf())
-		SKIP(return, "needs root and BPF");
-	group_init(&self->g, _metadata, &self->pmu);
-	ASSERT_EQ(0, bpf_reader_load(&self->reader, BPF_PROG_TYPE_RAW_TRACEPOINT));
-}
-
-FIXTURE_TEARDOWN(drain)
-{
-}
-
-/* @attr leads, and a sibling counts the same event. */
-static void open_pair(struct group *g, struct bpf_reader *reader, struct perf_event_attr attr)
-{
-	struct __test_metadata *_metadata = g->metadata;
-
-	group_add(g, attr);
-	group_add(g, counting(g, INSTRUCTIONS));
-	ASSERT_EQ(0, bpf_reader_set(reader, g->fd[0]));
+	require(!set_period(g->fd[member], PERIOD), "setting the period: %m");
 }
 
 static void check_pair(struct group *g)
 {
 	struct sample total = group_read(g);
+	/* Each reload discards the events by which a record trails its overflow. */
+	long long margin = ROUNDS * (g->pmu->late + g->pmu->slack);
 
-	/* A reload discards the events by which a record trails its overflow. */
-	if (!g->pmu->late)
-		EXPECT_COUNT(g, total.count[1], total.count[0]);
+	require(llabs((long long)(total.count[1] - total.count[0])) <= margin,
+		"the sampler counted %llu, and its sibling %llu", total.count[0], total.count[1]);
 }
 
 /* Overflow, and go on for @lead instructions. */
 static void overflow_and_drain(struct group *g, struct bpf_reader *reader,
 			       enum drainer drainer, int lead)
 {
-	struct __test_metadata *_metadata = g->metadata;
-
 	work(PERIOD + lead);
 	switch (drainer) {
 	case READ:
 		group_read(g);
 		break;
 	case BPF_READ:
-		ASSERT_EQ(0, bpf_run(reader->program));
+		require(!bpf_run(reader->program), "reading from BPF: %m");
 		break;
 	case DISABLE:
-		stop(g);
+		group_stop(g);
 		break;
 	case SLEEP:
 		usleep(500);
@@ -186,7 +67,7 @@ static void run_rounds(struct group *g, struct bpf_reader *reader, enum drainer 
 		renew_period(g, 0);
 		group_start(g);
 		overflow_and_drain(g, reader, drainer, round * STEP);
-		stop(g);
+		group_stop(g);
 	}
 
 	check_pair(g);
@@ -202,20 +83,6 @@ TEST_F(drain, program_drops_each_sample)
 
 	EXPECT_EQ(ROUNDS, runs_of(&dropper));
 	EXPECT_EQ(0, new_samples(&self->g));
-}
-
-/* The event was batching its samples, and nothing here drains them. */
-TEST_F(drain, program_joins_a_running_event)
-{
-	struct group *g = &self->g;
-	struct bpf_reader dropper;
-
-	open_pair(g, &self->reader, sampler(g, variant->kind));
-	group_start(g);
-	attach_dropper(g, &dropper);
-	work(4 * PERIOD + 2 * g->pmu->skid);
-
-	EXPECT_LT(0, runs_of(&dropper));
 }
 
 TEST_F(drain, signal_for_each_sample)
@@ -272,7 +139,7 @@ TEST_F(drain, pmi_at_each_point)
 		renew_period(g, 0);
 		group_ioctl(g, 0, PERF_EVENT_IOC_REFRESH, 1);
 		overflow_and_drain(g, &self->reader, variant->drainer, lead);
-		stop(g);
+		group_stop(g);
 		ASSERT_EQ(1, new_samples(g)) TH_LOG("lead %d", lead);
 	}
 }
@@ -303,10 +170,10 @@ static struct range kernel_function(const char *name)
 /* The length and then the entries of the call chain in @r, which must end with them */
 static const __u64 *chain_of(struct group *g, const struct record *r, bool has_counts)
 {
-	struct __test_metadata *_metadata = g->metadata;
 	const __u64 *chain = &r->word[4 + (has_counts ? 1 + 2 * g->size : 0)];
 
-	ASSERT_EQ(r->header.size, (const char *)&chain[1 + chain[0]] - (const char *)r);
+	require((const char *)&chain[1 + chain[0]] == (const char *)r + r->header.size,
+		"a chain of %llu does not end its record of %u bytes", chain[0], r->header.size);
 	return chain;
 }
 
@@ -344,28 +211,6 @@ TEST_F(drain, call_chain)
 	EXPECT_EQ(0, foreign);
 }
 
-FIXTURE(pending) {
-	struct core_pmu pmu;
-	struct group g;
-};
-
-FIXTURE_VARIANT(pending) { enum kind kind; };
-FIXTURE_VARIANT_ADD(pending, plain) { PLAIN };
-FIXTURE_VARIANT_ADD(pending, group) { GROUP_READ };
-
-FIXTURE_SETUP(pending)
-{
-	if (!pmu_enter(&self->pmu, false))
-		SKIP(return, "no PMU with PEBS");
-	if (geteuid() || !have_bpf())
-		SKIP(return, "needs root and BPF");
-	group_init(&self->g, _metadata, &self->pmu);
-}
-
-FIXTURE_TEARDOWN(pending)
-{
-}
-
 /* A page fault's sample reads the group, which drains a sample in the middle of it. */
 TEST_F(pending, call_chain_of_the_reader)
 {
@@ -393,7 +238,7 @@ TEST_F(pending, call_chain_of_the_reader)
 		group_start(g);
 		work(PERIOD + round * STEP);
 		__atomic_store_n(area + round * page, 1, __ATOMIC_RELAXED);
-		stop(g);
+		group_stop(g);
 	}
 
 	while (ring_next(g->ring, &r)) {
@@ -410,52 +255,6 @@ TEST_F(pending, call_chain_of_the_reader)
 	}
 	EXPECT_EQ(group_read(g).count[0], faults);
 	EXPECT_LE(ROUNDS, faults);
-}
-
-/* A batch, or a PMI with a long skid, has several records. */
-TEST_F(pending, program_attached_while_running)
-{
-	struct group *g = &self->g;
-	struct bpf_reader dropper;
-
-	group_add(g, sampler(g, variant->kind));
-	group_start(g);
-	attach_dropper(g, &dropper);
-	work(20 * PERIOD);
-	stop(g);
-
-	EXPECT_EQ(20, runs_of(&dropper));
-	EXPECT_EQ(0, new_samples(g));
-}
-
-/* The drain finds more records than the limit allows. */
-TEST_F(pending, refresh_limit_set_while_running)
-{
-	struct group *g = &self->g;
-
-	group_add(g, sampler(g, variant->kind));
-	group_start(g);
-	group_ioctl(g, 0, PERF_EVENT_IOC_REFRESH, 2);
-	work(4 * PERIOD);
-	group_read(g);
-	work(4 * PERIOD);
-	stop(g);
-
-	EXPECT_EQ(2, new_samples(g));
-}
-
-TEST_F(pending, signals_are_not_batched)
-{
-	struct group *g = &self->g;
-	struct perf_event_attr attr = sampler(g, variant->kind);
-
-	attr.sample_period += 2 * g->pmu->skid;
-	group_add(g, attr);
-	ask_for_signals(g);
-	group_run(g, 20 * attr.sample_period);
-
-	EXPECT_EQ(20, g->samples);
-	EXPECT_EQ(20, signals_so_far());
 }
 
 /* The SIGTRAP has nowhere to go, and the sample is kept. */

@@ -3,38 +3,31 @@
  * Events of an Intel core PMU that are stopped and started again, or that share
  * it with others, keep their counts and their samples. Any PEBS format will do.
  *
- * Run as root. One test takes a CPU offline for a moment.
+ * Run as root. One test takes a CPU offline for a moment. Another suspends the
+ * machine, if that is emulated or the environment has PERF_TEST_SUSPEND.
  */
-#define _GNU_SOURCE
-#include <sys/timerfd.h>
-
-#include "pebs_group.h"
-
-#define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
+#include "../kselftest_harness.h"
+#include "lib/pebs_check.h"
+#include "lib/suspend.h"
 
 FIXTURE(restart) {
 	struct core_pmu pmu;
 	struct group g, other;
-	bool offline;
-	long old_rate;
 };
 
 FIXTURE_SETUP(restart)
 {
 	if (!pmu_enter(&self->pmu, false))
 		SKIP(return, "no PMU with PEBS");
-	if (geteuid())
+	if (!may_change_settings())
 		SKIP(return, "needs root");
-	group_init(&self->g, _metadata, &self->pmu);
-	group_init(&self->other, _metadata, &self->pmu);
+	group_init(&self->g, &self->pmu);
+	group_init(&self->other, &self->pmu);
 }
 
-FIXTURE_TEARDOWN(restart)
+FIXTURE_TEARDOWN_PARENT(restart)
 {
-	if (self->old_rate > 0)
-		EXPECT_LT(0, set_max_sample_rate(self->old_rate));
-	if (self->offline)
-		EXPECT_EQ(0, write_file(CPU1_ONLINE, "1"));
+	EXPECT_EQ(0, cpus_restore());
 }
 
 /* A precise event that takes no snapshots */
@@ -67,7 +60,7 @@ TEST_F(restart, moved_while_throttled)
 	struct group *g = &self->g, *other = &self->other;
 	struct sample total;
 
-	throttle_at_once(g, &self->old_rate);
+	ASSERT_EQ(0, throttle_at_once());
 	g->pid = -1;
 	group_add(other, counting(other, REF_CYCLES_ONLY));
 	for (int i = 0; i < 5; i++) {
@@ -90,11 +83,10 @@ TEST_F(restart, moved_while_throttled)
 }
 
 /* Where throttling stops a whole group, the leader's overflow stops its sibling. */
-static void run_throttled_pair(struct group *g, struct perf_event_attr leader,
-			       struct perf_event_attr sibling)
+static void run_throttled_pair(struct __test_metadata *_metadata, struct group *g,
+			       struct perf_event_attr leader, struct perf_event_attr sibling)
 {
 	struct sample total;
-	struct __test_metadata *_metadata = g->metadata;
 
 	group_add(g, leader);
 	group_add(g, sibling);
@@ -123,17 +115,18 @@ TEST_F(restart, two_precise_events_throttled)
 	struct group *g = &self->g;
 	struct perf_event_attr attr = plain_precise(g, PERIOD);
 
-	throttle_at_once(g, &self->old_rate);
+	ASSERT_EQ(0, throttle_at_once());
 	attr.wakeup_events = 1;
-	run_throttled_pair(g, attr, attr);
+	run_throttled_pair(_metadata, g, attr, attr);
 }
 
 TEST_F(restart, precise_sibling_throttled)
 {
 	struct group *g = &self->g;
 
-	throttle_at_once(g, &self->old_rate);
-	run_throttled_pair(g, sampling(g, INSTRUCTIONS, 3 * PERIOD), plain_precise(g, PERIOD));
+	ASSERT_EQ(0, throttle_at_once());
+	run_throttled_pair(_metadata, g, sampling(g, INSTRUCTIONS, 3 * PERIOD),
+			   plain_precise(g, PERIOD));
 }
 
 /* With skid, some rounds stop the event between a record and its PMI. */
@@ -174,9 +167,8 @@ TEST_F(restart, read_with_records_of_another_event)
 }
 
 /* Sample with a record that has the registers, and check that it does have them. */
-static void check_record_layout(struct group *g)
+static void check_record_layout(struct __test_metadata *_metadata, struct group *g)
 {
-	struct __test_metadata *_metadata = g->metadata;
 	struct perf_event_attr attr = plain_precise(g, PERIOD);
 	int inside = 0;
 
@@ -195,33 +187,31 @@ static void check_record_layout(struct group *g)
 
 TEST_F(restart, record_layout_after_hotplug)
 {
-	if (read_number(CPU1_ONLINE) != 1)
+	if (!CPU_ISSET(1, &found_online))
 		SKIP(return, "CPU 1 cannot go offline");
 
 	self->pmu.cpu = 1;
-	check_record_layout(&self->g);
+	check_record_layout(_metadata, &self->g);
 	ASSERT_EQ(0, pin_to_cpu(0, 0));
-	self->offline = true;
-	ASSERT_EQ(0, write_file(CPU1_ONLINE, "0"));
-	ASSERT_EQ(0, write_file(CPU1_ONLINE, "1"));
-	check_record_layout(&self->g);
+	ASSERT_EQ(0, cpu_cycle(1));
+	check_record_layout(_metadata, &self->g);
 }
 
 /* The boot CPU comes back by a path of its own. */
 TEST_F(restart, record_layout_after_suspend)
 {
-	/* Late enough that even a very slow guest is asleep by then. */
-	const struct itimerspec wake = { .it_value.tv_sec = 10 };
+	const char *why;
 
-	if (!self->pmu.emulated)
-		SKIP(return, "suspends the machine, so runs only on an emulated one");
+	if (self->pmu.emulated)
+		setenv("PERF_TEST_SUSPEND", "1", 1);
+	why = sleep_prepare(SLEEP_S3);
+	if (why)
+		SKIP(return, "%s", why);
 
 	self->pmu.cpu = 0;
-	check_record_layout(&self->g);
-	ASSERT_EQ(0, write_file("/sys/power/mem_sleep", "deep"));
-	ASSERT_EQ(0, timerfd_settime(timerfd_create(CLOCK_BOOTTIME_ALARM, 0), 0, &wake, NULL));
-	ASSERT_EQ(0, write_file("/sys/power/state", "mem"));
-	check_record_layout(&self->g);
+	check_record_layout(_metadata, &self->g);
+	ASSERT_EQ(0, sleep_once(SLEEP_S3));
+	check_record_layout(_metadata, &self->g);
 }
 
 /* Another event uses the slots counter between two turns of a topdown group. */
@@ -230,8 +220,8 @@ TEST_F(restart, slots_saved_as_zero)
 	struct group *g = &self->g, *other = &self->other;
 	struct perf_event_attr attr = counting(g, SLOTS);
 
-	if (access(PMU_FOLDER "cpu/events/topdown-retiring", F_OK) &&
-	    access(PMU_FOLDER "cpu_core/events/topdown-retiring", F_OK))
+	if (access(PMU_SYSFS "/cpu/events/topdown-retiring", F_OK) &&
+	    access(PMU_SYSFS "/cpu_core/events/topdown-retiring", F_OK))
 		SKIP(return, "no topdown metrics");
 
 	/* A group that counts nowhere saves zero each time. */
@@ -246,4 +236,9 @@ TEST_F(restart, slots_saved_as_zero)
 	EXPECT_EQ(0, group_run(g, PERIOD).count[0]);
 }
 
-TEST_HARNESS_MAIN
+int main(int argc, char **argv)
+{
+	keep_sleep_settings();
+	cpus_supervise();
+	return test_harness_run(argc, argv);
+}

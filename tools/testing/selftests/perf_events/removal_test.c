@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Events that leave their context while their task lives on: by a move, and by exec. */
+#include <signal.h>
 #include <sys/prctl.h>
 
-#include "sources.h"
-#include "times.h"
+#include "../kselftest_harness.h"
+#include "lib/sources.h"
 
 #define MOVES		1000
 
@@ -28,11 +29,10 @@ static pid_t start_yielder(int cpu)
 /* How many breakpoints can be put on @cpu */
 static int count_free_breakpoints(int cpu)
 {
-	struct perf_event_attr attr = source_attr(BREAKPOINT);
+	struct perf_event_attr attr = source_counter_attr(BREAKPOINT);
 	struct rivals points = {};
 	int counted = 0;
 
-	attr.sample_period = 0;
 	while (rivals_add(&points, &attr, -1, cpu) >= 0)
 		;
 	for (int i = 0; i < points.nr; i++) {
@@ -47,7 +47,7 @@ static int count_free_breakpoints(int cpu)
 /* The group moves to the hardware PMU while its task is switched in and out elsewhere. */
 TEST(software_group_gains_a_hardware_member)
 {
-	struct perf_event_attr dummy = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr dummy = software_attr(PERF_COUNT_SW_DUMMY);
 	struct perf_event_attr point = source_attr(BREAKPOINT), cycles;
 	int home = allowed_cpu(0), away = allowed_cpu(1), room;
 	long warnings = kernel_warnings();
@@ -87,14 +87,6 @@ TEST(software_group_gains_a_hardware_member)
 	EXPECT_EQ(warnings, kernel_warnings());
 }
 
-/* The new program is this one, with the event's descriptor for its argument. */
-static int change_period(int fd)
-{
-	__u64 period = 2;
-
-	return !!ioctl(fd, PERF_EVENT_IOC_PERIOD, &period);
-}
-
 TEST(period_after_remove_on_exec)
 {
 	struct perf_event_attr attr = source_attr(FAULT);
@@ -118,8 +110,9 @@ TEST(period_after_remove_on_exec)
 
 int main(int argc, char **argv)
 {
+	/* After its exec, period_after_remove_on_exec comes here with its event. */
 	if (argc == 2 && !strcmp(argv[0], "change-period"))
-		return change_period(atoi(argv[1]));
+		return !!set_period(atoi(argv[1]), 2);
 
 	return test_harness_run(argc, argv);
 }

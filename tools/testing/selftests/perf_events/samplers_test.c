@@ -1,25 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Several events that sample one page fault each get what they would get alone. */
-#include "bpf_reader.h"
-#include "ring.h"
-#include "times.h"
+#include "../kselftest_harness.h"
+#include "lib/bpf_reader.h"
+#include "lib/ring.h"
 
 #define FAULTS		200
 
 static int open_sampler(struct perf_event_attr attr)
 {
 	attr.sample_period = 1;
-	attr.exclude_kernel = 1;
 	attr.disabled = 1;
 	return perf_open(&attr, 0, -1, -1, 0);
-}
-
-static struct perf_event_attr faults_attr(__u64 sample_type)
-{
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
-
-	attr.sample_type = sample_type;
-	return attr;
 }
 
 /* Both events see the same faults, all of them in fault_pages(). */
@@ -42,8 +33,9 @@ TEST(each_gets_its_own_record)
 	int fd[2];
 
 	for (int i = 0; i < 2; i++) {
-		struct perf_event_attr attr = faults_attr(common | (i ? PERF_SAMPLE_REGS_USER : 0));
+		struct perf_event_attr attr = user_faults_attr();
 
+		attr.sample_type = common | (i ? PERF_SAMPLE_REGS_USER : 0);
 		attr.use_clockid = 1;
 		attr.clockid = clocks[i];
 		attr.exclude_callchain_user = i;
@@ -116,7 +108,7 @@ TEST(each_profiler_gets_its_build_ids)
 
 	for (int i = 0; i < 2; i++) {
 		map[i] = bpf_new_map(BPF_MAP_TYPE_ARRAY, sizeof(profile));
-		fd[i] = open_sampler(faults_attr(0));
+		fd[i] = open_sampler(user_faults_attr());
 		ASSERT_EQ(0, ioctl(fd[i], PERF_EVENT_IOC_SET_BPF, load_profiler(map[i])));
 	}
 	ASSERT_EQ(0, sample_faults(fd));

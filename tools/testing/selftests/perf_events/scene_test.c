@@ -10,10 +10,15 @@
  * It needs root and CPUs 0 and 1. No other program may call getppid() or use
  * the PMU meanwhile. A kernel that fails a storm may lose CPU 1 for good.
  */
+#include "../kselftest_harness.h"
+#include "lib/settings.h"
+#include "lib/stress_kinds.h"
+#include "lib/stress_run.h"
 #include "scenes/crowd.h"
 #include "scenes/idle.h"
 #include "scenes/regroup.h"
 #include "scenes/samplers.h"
+#include "scenes/scene.h"
 #include "scenes/storm.h"
 
 /* A run may have any size. Each scene has a time limit of its own. */
@@ -21,24 +26,14 @@
 
 static unsigned long percent = 100, only_scene;
 
-static bool opens_on(struct perf_event_attr attr, int cpu)
-{
-	int fd = perf_open(&attr, -1, cpu, -1, 0);
-
-	return fd >= 0 && !close(fd);
-}
-
-FIXTURE(scenes) {
-	struct sysctls sysctls;
-};
+FIXTURE(scenes) {};
 
 FIXTURE_SETUP(scenes)
 {
 	struct rivals holders = {};
 
-	if (sysctls_save(&self->sysctls))
+	if (!may_change_settings())
 		SKIP(return, "needs root");
-	sysctls = self->sysctls;
 	if (pin_to_cpu(0, STAGE_CPU) || pin_to_cpu(0, HOME_CPU))
 		SKIP(return, "needs CPUs 0 and 1");
 
@@ -46,7 +41,7 @@ FIXTURE_SETUP(scenes)
 		if (is_probe(kind))
 			continue;
 		kind_attr[kind] = new_kind_attr(kind);
-		have_kind[kind] = opens_on(kind_attr[kind], STAGE_CPU);
+		have_kind[kind] = can_open(kind_attr[kind], -1, STAGE_CPU);
 	}
 	if (!have_kind[TRACE])
 		SKIP(return, "needs system call tracepoints");
@@ -54,13 +49,13 @@ FIXTURE_SETUP(scenes)
 	/* Whether wakeups are traced is for a scene to say. */
 	have_kind[WAKING] = false;
 	kinds_hold(&holders);
-	have_kind[WAKING] = opens_on(kind_attr[WAKING], STAGE_CPU);
+	have_kind[WAKING] = can_open(kind_attr[WAKING], -1, STAGE_CPU);
 	ASSERT_FALSE(failed()) TH_LOG("%s", failure);
 }
 
 FIXTURE_TEARDOWN_PARENT(scenes)
 {
-	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, settings_restore());
 }
 
 /* Play @nr scenes at the default size. */
@@ -129,5 +124,7 @@ int main(int argc, char **argv)
 			 !take_number(argv[i], "scene=", &only_scene))
 			ksft_exit_fail_msg("%s: the options are seed, size and scene\n", argv[i]);
 	}
+
+	supervise(settings_restore);
 	return test_harness_run(kept, argv);
 }

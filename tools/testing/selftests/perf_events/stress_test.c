@@ -13,12 +13,53 @@
  * unshare(), or use the PMU, meanwhile. A suspend stops at pm_test unless the
  * environment has PERF_TEST_SUSPEND.
  */
+#include "../kselftest_harness.h"
+#include "lib/dormant.h"
+#include "lib/stress_kinds.h"
+#include "lib/stress_run.h"
+#include "stress/inject.h"
+#include "stress/model.h"
 #include "stress/race.h"
+#include "stress/racer.h"
 #include "stress/shrink.h"
+#include "stress/worker.h"
 
 /* A run may have any size. Each episode and each round has a time limit of its own. */
 #define NO_TIMEOUT	(30 * 24 * 3600)
 #define PROGRESS_NS	(5000 * MSEC)
+
+static char *replay;
+
+/* Take a NAME=VALUE argument of the program. */
+static void set_option(char *argument)
+{
+	const struct {
+		const char *name;
+		unsigned long *value;
+	} options[] = {
+		{ "seed=", &seed },
+		{ "ops=", &wanted.ops },
+		{ "hotplugs=", &wanted.hotplugs },
+		{ "suspends=", &wanted.suspends },
+	};
+	char *value = strchr(argument, '=') + 1, *end;
+
+	if (!strncmp(argument, "replay=", value - argument)) {
+		replay = value;
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (strncmp(argument, options[i].name, value - argument))
+			continue;
+		errno = 0;
+		*options[i].value = strtoul(value, &end, 10);
+		if (*value < '0' || *value > '9' || *end || errno)
+			ksft_exit_fail_msg("%s: not a whole number\n", argument);
+		return;
+	}
+	ksft_exit_fail_msg("%s: the options are seed, ops, hotplugs, suspends and replay\n",
+			   argument);
+}
 
 static void print_totals(__u64 start)
 {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A throttle ends every storm, comes only when it is due, and shows in the
- * running time. See Documentation/perf/group-gating.rst.
+ * running time. See Documentation/userspace-api/perf/group-gating.rst.
  */
-#include "bpf_reader.h"
-#include "gate.h"
-#include "sources.h"
-#include "user_page.h"
+#include "../kselftest_harness.h"
+#include "lib/bpf_reader.h"
+#include "lib/gate.h"
+#include "lib/user_page.h"
 
 #define CPU		0
 #define IDLE_CPU	1
@@ -16,34 +16,31 @@
 
 static struct record record;
 
-static struct perf_event_attr software(__u64 config, __u64 period)
+static struct perf_event_attr clock_sampler_attr(__u64 period)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, config);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_CLOCK);
 
 	attr.sample_period = period;
-	attr.exclude_kernel = config == PERF_COUNT_SW_PAGE_FAULTS;
 	return attr;
 }
 
-FIXTURE(throttle) {
-	struct sysctls sysctls;
-};
+FIXTURE(throttle) {};
 
 FIXTURE_SETUP(throttle)
 {
-	if (sysctls_save(&self->sysctls) || pin_to_cpu(0, IDLE_CPU) || pin_to_cpu(0, CPU))
+	if (!may_change_settings() || pin_to_cpu(0, IDLE_CPU) || pin_to_cpu(0, CPU))
 		SKIP(return, "needs root, and CPUs 0 and 1");
 }
 
 FIXTURE_TEARDOWN_PARENT(throttle)
 {
-	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, settings_restore());
 }
 
 /* The storm begins inside each context switch, while the clock's PMU is still disabled. */
 TEST_F_TIMEOUT(throttle, ends_a_storm_in_a_context_switch, TIMEOUT)
 {
-	struct perf_event_attr clock = software(PERF_COUNT_SW_TASK_CLOCK, 0);
+	struct perf_event_attr clock = software_attr(PERF_COUNT_SW_TASK_CLOCK);
 	struct perf_event_attr cycles = hardware_attr(CPU);
 	struct perf_event_mmap_page *ring;
 	int leader, throttles = 0;
@@ -51,7 +48,7 @@ TEST_F_TIMEOUT(throttle, ends_a_storm_in_a_context_switch, TIMEOUT)
 	if (!have_hardware(CPU))
 		SKIP(return, "no hardware PMU");
 
-	ASSERT_EQ(0, set_sample_rate(&self->sysctls, 1000));
+	ASSERT_EQ(0, set_sample_rate(1000));
 	cycles.sample_period = 100;
 	cycles.disabled = 1;
 	leader = perf_open(&cycles, 0, -1, -1, 0);
@@ -68,10 +65,10 @@ TEST_F_TIMEOUT(throttle, ends_a_storm_in_a_context_switch, TIMEOUT)
 }
 
 /* A tenth of the limit, but three times a tick's allowance in each sleep */
-static int open_slow_clock(struct sysctls *sysctls, struct perf_event_mmap_page **ring)
+static int open_slow_clock(struct perf_event_mmap_page **ring)
 {
-	struct perf_event_attr attr = software(PERF_COUNT_SW_CPU_CLOCK, 2 * MSEC);
-	int fd = set_sample_rate(sysctls, 5000) ?: perf_open(&attr, -1, IDLE_CPU, -1, 0);
+	struct perf_event_attr attr = clock_sampler_attr(2 * MSEC);
+	int fd = set_sample_rate(5000) ?: perf_open(&attr, -1, IDLE_CPU, -1, 0);
 
 	*ring = ring_map(fd, 16);
 	return *ring ? fd : -1;
@@ -79,9 +76,9 @@ static int open_slow_clock(struct sysctls *sysctls, struct perf_event_mmap_page 
 
 TEST_F_TIMEOUT(throttle, spares_a_group_on_an_idle_cpu, TIMEOUT)
 {
-	struct perf_event_attr attr = software(PERF_COUNT_SW_PAGE_FAULTS, 0);
+	struct perf_event_attr attr = user_faults_attr();
 	struct perf_event_mmap_page *ring;
-	int leader = open_slow_clock(&self->sysctls, &ring);
+	int leader = open_slow_clock(&ring);
 	int faults = perf_open(&attr, -1, IDLE_CPU, leader, 0);
 
 	ASSERT_LE(0, leader);
@@ -102,7 +99,7 @@ TEST_F_TIMEOUT(throttle, spares_a_group_on_an_idle_cpu, TIMEOUT)
 TEST_F_TIMEOUT(throttle, spares_a_clock_on_an_idle_cpu, TIMEOUT)
 {
 	struct perf_event_mmap_page *ring;
-	int fd = open_slow_clock(&self->sysctls, &ring);
+	int fd = open_slow_clock(&ring);
 	struct reading first, before, after, last;
 
 	ASSERT_EQ(0, read_event(fd, &first));
@@ -119,10 +116,10 @@ TEST_F_TIMEOUT(throttle, spares_a_clock_on_an_idle_cpu, TIMEOUT)
 /* Each sample uses up the allowance of its tick. */
 TEST_F_TIMEOUT(throttle, spares_an_event_that_keeps_to_the_limit, TIMEOUT)
 {
-	struct perf_event_attr attr = software(PERF_COUNT_SW_CPU_CLOCK, 50 * MSEC);
+	struct perf_event_attr attr = clock_sampler_attr(50 * MSEC);
 	struct perf_event_mmap_page *ring;
 
-	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+	ASSERT_EQ(0, throttle_at_once());
 	ring = ring_map(perf_open(&attr, -1, IDLE_CPU, -1, 0), 16);
 	ASSERT_NE(NULL, ring);
 
@@ -138,11 +135,11 @@ TEST_F_TIMEOUT(throttle, spares_an_event_that_keeps_to_the_limit, TIMEOUT)
 /* An idle CPU takes a few ticks a second of its own accord, and HZ is 100 at least. */
 TEST_F_TIMEOUT(throttle, ends_on_an_idle_cpu, TIMEOUT)
 {
-	struct perf_event_attr attr = software(PERF_COUNT_SW_CPU_CLOCK, MSEC);
+	struct perf_event_attr attr = clock_sampler_attr(MSEC);
 	struct perf_event_mmap_page *ring;
 	int ends = 0;
 
-	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+	ASSERT_EQ(0, throttle_at_once());
 	ring = ring_map(perf_open(&attr, -1, IDLE_CPU, -1, 0), 16);
 	ASSERT_NE(NULL, ring);
 
@@ -166,7 +163,7 @@ TEST_F_TIMEOUT(throttle, takes_only_the_samples_of_a_lone_tracepoint, TIMEOUT)
 	if (id < 0)
 		SKIP(return, "no tracepoint sched_stat_runtime");
 
-	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+	ASSERT_EQ(0, throttle_at_once());
 	attr.sample_period = 1;
 	fd = perf_open(&attr, 0, -1, -1, 0);
 	ring = ring_map(fd, 16);
@@ -206,7 +203,7 @@ static __u64 cycles_per_msec(void)
  */
 TEST_F_TIMEOUT(throttle, is_made_up_for_by_scaling, TIMEOUT)
 {
-	struct perf_event_attr attr = software(PERF_COUNT_SW_PAGE_FAULTS, 0);
+	struct perf_event_attr attr = user_faults_attr();
 	struct perf_event_attr cycles = hardware_attr(CPU);
 	const long faults = 20000;
 	struct reading r;
@@ -218,7 +215,7 @@ TEST_F_TIMEOUT(throttle, is_made_up_for_by_scaling, TIMEOUT)
 
 	ASSERT_EQ(0, fault_pages(1000));
 	cycles.sample_period = cycles_per_msec();
-	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
+	ASSERT_EQ(0, throttle_at_once());
 	cycles.disabled = 1;
 	leader = perf_open(&cycles, 0, -1, -1, 0);
 	fd = perf_open(&attr, 0, -1, leader, 0);
@@ -240,7 +237,6 @@ TEST_F_TIMEOUT(throttle, is_made_up_for_by_scaling, TIMEOUT)
 enum member { LEADER, FAULTS, CLOCK, HARDWARE, OTHER_PMU };
 
 FIXTURE(held) {
-	struct sysctls sysctls;
 	struct perf_event_mmap_page *ring, *page;
 	struct bpf_reader bpf;
 	int leader, fd, group;
@@ -265,9 +261,9 @@ FIXTURE_VARIANT_ADD(held, msr_by_cycles) { LEADER_CYCLES, OTHER_PMU };
 FIXTURE_SETUP(held)
 {
 	struct perf_event_attr attr = leader_attr(variant->leader, GATE_THROTTLED, CPU);
-	long msr = read_number(PMUS "msr/type");
+	long msr = pmu_type("msr");
 
-	if (sysctls_save(&self->sysctls) || pin_to_cpu(0, CPU))
+	if (!may_change_settings() || pin_to_cpu(0, CPU))
 		SKIP(return, "needs root, and CPU %d", CPU);
 	if ((variant->leader == LEADER_CYCLES || variant->member == HARDWARE) &&
 	    !have_hardware(CPU))
@@ -284,8 +280,8 @@ FIXTURE_SETUP(held)
 
 	if (variant->member != LEADER) {
 		const struct perf_event_attr members[] = {
-			[FAULTS] = software(PERF_COUNT_SW_PAGE_FAULTS, 0),
-			[CLOCK] = software(PERF_COUNT_SW_TASK_CLOCK, 0),
+			[FAULTS] = user_faults_attr(),
+			[CLOCK] = software_attr(PERF_COUNT_SW_TASK_CLOCK),
 			[HARDWARE] = hardware_attr(CPU),
 			[OTHER_PMU] = event_attr(msr, 0),
 		};
@@ -295,36 +291,26 @@ FIXTURE_SETUP(held)
 		self->page = ring_map(self->fd, 0);
 		ASSERT_NE(NULL, self->page);
 
-		attr = software(PERF_COUNT_SW_DUMMY, 0);
+		attr = software_attr(PERF_COUNT_SW_DUMMY);
 		attr.read_format = READ_GROUP;
 		self->group = perf_open(&attr, 0, -1, self->leader, 0);
 		ASSERT_LE(0, self->group);
 	}
 
-	ASSERT_EQ(0, throttle_at_once(&self->sysctls));
-	ASSERT_EQ(0, set_period(self->leader, true));
+	ASSERT_EQ(0, throttle_at_once());
+	ASSERT_EQ(0, set_period(self->leader, SHORT_PERIOD));
 	ASSERT_EQ(0, ioctl(self->leader, PERF_EVENT_IOC_ENABLE, 0));
 }
 
 FIXTURE_TEARDOWN_PARENT(held)
 {
-	EXPECT_EQ(0, sysctls_restore(&self->sysctls));
+	EXPECT_EQ(0, settings_restore());
 }
 
 /* Follow the leader's records, and say whether a throttle has ended. */
 static bool throttle_ended(FIXTURE_DATA(held) * self)
 {
-	bool ended = false;
-
-	while (ring_next(self->ring, &record)) {
-		if (record.header.type == PERF_RECORD_THROTTLE)
-			self->throttled = true;
-		if (record.header.type == PERF_RECORD_UNTHROTTLE) {
-			self->throttled = false;
-			ended = true;
-		}
-	}
-	return ended;
+	return follow_throttle(self->ring, &self->throttled) & THROTTLE_ENDED;
 }
 
 /* Return just after a throttle has begun: on a slow kernel a round takes most of a tick. */
@@ -479,4 +465,40 @@ TEST_F_TIMEOUT(held, reset, TIMEOUT)
 	EXPECT_EQ(0, count);
 }
 
-TEST_HARNESS_MAIN
+/* As at the end of a throttle, the page is written while the counter has a raw value. */
+FIXTURE(self_monitoring) {
+	struct perf_event_attr attr;
+};
+
+FIXTURE_SETUP(self_monitoring)
+{
+	int cpu = allowed_cpu(0);
+
+	self->attr = hardware_attr(cpu);
+	ASSERT_EQ(0, pin_to_cpu(0, cpu));
+	if (!have_hardware(cpu))
+		SKIP(return, "cannot count a CPU's cycles: %s", strerror(errno));
+}
+
+FIXTURE_TEARDOWN(self_monitoring)
+{
+}
+
+/* The reset writes the page just after an update of the count. */
+TEST_F_TIMEOUT(self_monitoring, count_after_a_reset, TIMEOUT)
+{
+	int fd = perf_open(&self->attr, 0, -1, -1, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	__u64 count;
+
+	ASSERT_NE(NULL, page);
+	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_RESET, 0));
+	count = read_page(page).count;
+	EXPECT_LE(count, (__u64)read_count(fd));
+}
+
+int main(int argc, char **argv)
+{
+	supervise(settings_restore);
+	return test_harness_run(argc, argv);
+}

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* When a cgroup's clock runs, and what a cgroup switch does to other events. */
-#include "bpf_reader.h"
-#include "cgroup.h"
-#include "hardware.h"
-#include "remote_reader.h"
-#include "times.h"
+#include "../kselftest_harness.h"
+#include "lib/bpf_reader.h"
+#include "lib/cgroup.h"
+#include "lib/hardware.h"
+#include "lib/remote_reader.h"
+#include "lib/times.h"
 
 #define TIMEOUT		120
 
@@ -22,7 +23,7 @@ FIXTURE_SETUP(cgroup)
 {
 	self->cpu = allowed_cpu(0);
 	self->other_cpu = allowed_cpu(1);
-	self->faults = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	self->faults = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
 	if (cgroup_create(&self->cgroup, NULL))
 		SKIP(return, "cannot count a cgroup: %s", strerror(errno));
@@ -48,7 +49,7 @@ static void expect_times(struct __test_metadata *_metadata, int fd, struct bound
 /* Each enable is of the CPU's first cgroup event, and each disable of its last. */
 TEST_F_TIMEOUT(cgroup, first_and_last_event, TIMEOUT)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
 	int fd;
 
 	/* This one keeps the CPU's context active throughout. */
@@ -61,7 +62,7 @@ TEST_F_TIMEOUT(cgroup, first_and_last_event, TIMEOUT)
 	for (int i = 0; i < 2; i++) {
 		bounds_start(&self->bounds);
 		ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
-		bounds_include(&self->bounds, work(STRETCH));
+		bounds_include(&self->bounds, work_for(STRETCH));
 		expect_times(_metadata, fd, &self->bounds);
 
 		bounds_exclude(&self->bounds, peer_work(&self->peer, STRETCH));
@@ -69,7 +70,7 @@ TEST_F_TIMEOUT(cgroup, first_and_last_event, TIMEOUT)
 
 		ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
 		bounds_stop(&self->bounds);
-		work(STRETCH);
+		work_for(STRETCH);
 		peer_work(&self->peer, STRETCH);
 		expect_times(_metadata, fd, &self->bounds);
 	}
@@ -84,13 +85,13 @@ TEST_F_TIMEOUT(cgroup, left_while_unwatched, TIMEOUT)
 	bounds_start(&self->bounds);
 	fd = cgroup_open_event(&self->cgroup, &self->faults, self->cpu, -1);
 	ASSERT_LE(0, fd);
-	bounds_include(&self->bounds, work(STRETCH));
+	bounds_include(&self->bounds, work_for(STRETCH));
 	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
 	bounds_stop(&self->bounds);
 
 	ASSERT_EQ(0, cgroup_leave(&self->cgroup, 0));
 	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
-	work(bounds_most(&self->bounds));
+	work_for(bounds_most(&self->bounds));
 	expect_times(_metadata, fd, &self->bounds);
 }
 
@@ -106,7 +107,7 @@ TEST_F_TIMEOUT(cgroup, member_with_task_event, TIMEOUT)
 	ASSERT_LE(0, perf_open(&self->faults, self->peer.pid, -1, -1, 0));
 
 	for (int i = 0; i < 10; i++) {
-		bounds_include(&self->bounds, work(MSEC));
+		bounds_include(&self->bounds, work_for(MSEC));
 		bounds_include(&self->bounds, peer_work(&self->peer, MSEC));
 	}
 	expect_times(_metadata, fd, &self->bounds);
@@ -128,7 +129,7 @@ TEST_F_TIMEOUT(cgroup, member_with_pinned_event, TIMEOUT)
 	for (int i = 0; i < 5; i++) {
 		ASSERT_LE(0, perf_open(&self->faults, 0, -1, -1, 0));
 		ASSERT_EQ(0, read_event(fd, &before));
-		worked = work(MSEC);
+		worked = work_for(MSEC);
 		ASSERT_EQ(0, read_event(fd, &after));
 		EXPECT_GE(after.enabled - before.enabled, worked - worked / 512);
 		bounds_include(&self->bounds, worked);
@@ -151,7 +152,7 @@ TEST_F_TIMEOUT(cgroup, idle_cgroup_first, TIMEOUT)
 	bounds_start(&self->bounds);
 	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
 	ASSERT_EQ(0, fault_pages(100));
-	bounds_include(&self->bounds, work(STRETCH));
+	bounds_include(&self->bounds, work_for(STRETCH));
 	expect_times(_metadata, fd, &self->bounds);
 	EXPECT_LE(100, read_count(fd));
 	EXPECT_EQ(0, read_count(idle));
@@ -181,7 +182,7 @@ TEST_F_TIMEOUT(cgroup, read_from_another_cpu, TIMEOUT)
 		ASSERT_EQ(0, remote_read(&remote, read_event, fd, &r));
 		ASSERT_EQ(0, read_event(fd, &after));
 		EXPECT_LT(before.enabled, r.enabled);
-		expect_between(_metadata, "remote read", &before, &r, &after);
+		EXPECT_TRUE(times_between("remote read", &before, &r, &after));
 	}
 }
 
@@ -228,7 +229,7 @@ TEST_F_TIMEOUT(cgroup, bpf_at_switch_never_scheduled, TIMEOUT)
 	ASSERT_LE(0, fd);
 	ASSERT_EQ(0, bpf_reader_set(&reader, fd));
 
-	attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES);
+	attr = software_attr(PERF_COUNT_SW_CGROUP_SWITCHES);
 	attr.sample_period = 1;
 	switches = perf_open(&attr, -1, self->cpu, -1, 0);
 	ASSERT_LE(0, switches);
@@ -250,7 +251,7 @@ TEST_F_TIMEOUT(cgroup, bpf_at_switch_never_scheduled, TIMEOUT)
 		EXPECT_BOUNDED(result.value.enabled, &self->bounds);
 		EXPECT_EQ(0, result.value.running);
 		EXPECT_EQ(0, result.value.count);
-		expect_between(_metadata, "BPF", &before, &result.value, &after);
+		EXPECT_TRUE(times_between("BPF", &before, &result.value, &after));
 	}
 }
 
@@ -274,7 +275,7 @@ TEST_F_TIMEOUT(cgroup, pinned_event_fails_at_switch, TIMEOUT)
 	ASSERT_EQ(ENODATA, errno);
 
 	count = read_count(self->rivals.fd[0]);
-	work(MSEC);
+	work_for(MSEC);
 	EXPECT_LT(count, read_count(self->rivals.fd[0]));
 }
 

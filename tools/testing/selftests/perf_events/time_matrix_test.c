@@ -5,14 +5,15 @@
  *
  * The test is its own workload. Each case puts a group in the state, then takes
  * a reading at once, after some work, and after another task has had the CPU.
- * Each reading must lie between two by read(2), and those within what times.h
+ * Each reading must lie between two by read(2), and those within what lib/times.h
  * knows of the past.
  */
-#include "bpf_reader.h"
-#include "cgroup.h"
-#include "hardware.h"
-#include "remote_reader.h"
-#include "user_page.h"
+#include "../kselftest_harness.h"
+#include "lib/bpf_reader.h"
+#include "lib/cgroup.h"
+#include "lib/hardware.h"
+#include "lib/remote_reader.h"
+#include "lib/times.h"
 
 #define TIMEOUT		120
 #define RING_PAGES	4
@@ -167,8 +168,7 @@ static void open_group(TEST_ARGS, bool disabled)
 		self->subject = self->sibling;
 	}
 
-	attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
-	attr.exclude_kernel = 1;
+	attr = user_faults_attr();
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
 	attr.read_format = READ_GROUP;
@@ -215,7 +215,7 @@ static void fill_pmu(TEST_ARGS)
 
 static __u64 own_work(struct _test_data_matrix *self)
 {
-	__u64 ns = work(STRETCH);
+	__u64 ns = work_for(STRETCH);
 
 	bounds_include(&self->enabled, ns);
 	bounds_include(&self->own, ns);
@@ -337,7 +337,7 @@ static struct reading reference(TEST_ARGS)
 	EXPECT_BOUNDED(r.running, &self->running);
 	if (!r.running)
 		EXPECT_EQ(0, r.count);
-	expect_ordered(_metadata, "read", &self->last, &r);
+	EXPECT_TRUE(times_ordered("read", &self->last, &r));
 	self->last = r;
 	return r;
 }
@@ -347,7 +347,7 @@ static bool settle(TEST_ARGS, const char *path, struct reading *before, struct r
 {
 	struct reading after = reference(_metadata, self);
 
-	expect_between(_metadata, path, before, r, &after);
+	EXPECT_TRUE(times_between(path, before, r, &after));
 	if (!self->enabled.since)
 		EXPECT_EQ(before->enabled, after.enabled);
 	return before->running == after.running;
@@ -469,9 +469,9 @@ static bool by_page(TEST_ARGS)
 		return settle(_metadata, self, "page", &before, &page.written);
 
 	after = reference(_metadata, self);
-	expect_ordered(_metadata, "page", &page.written, &after);
+	EXPECT_TRUE(times_ordered("page", &page.written, &after));
 	if (page.has_age)
-		expect_extrapolates(_metadata, &before, &page, &after);
+		EXPECT_TRUE(page_extrapolates(&before, &page, &after));
 	return before.running == after.running;
 }
 
@@ -540,8 +540,8 @@ TEST_F_TIMEOUT(matrix, sample, TIMEOUT)
 	/* Only read(2) covers the children. */
 	if (self->target == INHERITED)
 		memset(&before, 0, sizeof(before));
-	expect_between(_metadata, "sample", &before, &single, &after);
-	expect_between(_metadata, "group sample", &before, &group, &leader);
+	EXPECT_TRUE(times_between("sample", &before, &single, &after));
+	EXPECT_TRUE(times_between("group sample", &before, &group, &leader));
 }
 
 TEST_HARNESS_MAIN

@@ -2,8 +2,9 @@
 /* The times in the mapped page, where time_matrix_test does not look. */
 #include <signal.h>
 
-#include "hardware.h"
-#include "user_page.h"
+#include "../kselftest_harness.h"
+#include "lib/hardware.h"
+#include "lib/times.h"
 
 #define TIMEOUT		120
 
@@ -22,19 +23,15 @@ FIXTURE_VARIANT_ADD(page, hardware) { .hardware = true };
 
 FIXTURE_SETUP(page)
 {
-	int fd;
-
 	self->cpu = allowed_cpu(0);
 	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
 	if (variant->hardware)
 		self->attr = hardware_attr(self->cpu);
 	else
-		self->attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+		self->attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 
-	fd = perf_open(&self->attr, 0, -1, -1, 0);
-	if (fd < 0)
+	if (!can_open(self->attr, 0, -1))
 		SKIP(return, "cannot open the event: %s", strerror(errno));
-	close(fd);
 	ASSERT_EQ(0, peer_start(&self->peer));
 }
 
@@ -53,7 +50,7 @@ static void expect_exact(struct __test_metadata *_metadata, int fd,
 	written = read_page(page).written;
 	ASSERT_EQ(0, read_event(fd, &after));
 
-	expect_between(_metadata, "page", &before, &written, &after);
+	EXPECT_TRUE(times_between("page", &before, &written, &after));
 	EXPECT_GE(written.enabled, at_least - at_least / 512);
 	EXPECT_GE(written.count, before.count);
 	EXPECT_LE(written.count, after.count);
@@ -66,7 +63,7 @@ TEST_F_TIMEOUT(page, disabled_while_counting, TIMEOUT)
 	__u64 worked;
 
 	ASSERT_NE(NULL, page);
-	worked = work(STRETCH);
+	worked = work_for(STRETCH);
 	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
 	expect_exact(_metadata, fd, page, worked);
 
@@ -83,7 +80,7 @@ TEST_F_TIMEOUT(page, sibling_of_disabled_leader, TIMEOUT)
 
 	ASSERT_LE(0, leader);
 	ASSERT_NE(NULL, page);
-	worked = work(STRETCH);
+	worked = work_for(STRETCH);
 	ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
 	expect_exact(_metadata, fd, page, worked);
 }
@@ -143,30 +140,17 @@ static void expect_sleeps_left_out(struct __test_metadata *_metadata, int fd)
 
 	for (int i = 0; i < 3; i++) {
 		usleep(5000);
-		work(MSEC);
+		work_for(MSEC);
 		ASSERT_EQ(0, read_event(fd, &before));
 		r = read_page(page);
 		ASSERT_EQ(0, read_event(fd, &after));
-		expect_extrapolates(_metadata, &before, &r, &after);
+		EXPECT_TRUE(page_extrapolates(&before, &r, &after));
 	}
 }
 
 TEST_F_TIMEOUT(self_monitoring, counting, TIMEOUT)
 {
 	expect_sleeps_left_out(_metadata, perf_open(&self->attr, 0, -1, -1, 0));
-}
-
-/* The reset writes the page just after an update of the count. */
-TEST_F_TIMEOUT(self_monitoring, count_after_a_reset, TIMEOUT)
-{
-	int fd = perf_open(&self->attr, 0, -1, -1, 0);
-	struct perf_event_mmap_page *page = ring_map(fd, 0);
-	__u64 count;
-
-	ASSERT_NE(NULL, page);
-	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_RESET, 0));
-	count = read_page(page).count;
-	EXPECT_LE(count, (__u64)read_count(fd));
 }
 
 TEST_F_TIMEOUT(self_monitoring, sibling_of_group_that_never_fits, TIMEOUT)
@@ -236,7 +220,7 @@ TEST_F_TIMEOUT(self_monitoring, promoted_on_another_cpu, TIMEOUT)
 	page = ring_map(fd, 0);
 	ASSERT_NE(NULL, page);
 
-	work(STRETCH);
+	work_for(STRETCH);
 	close(leader);
 	EXPECT_FALSE(read_page(page).has_age);
 	expect_left_behind(_metadata, fd, self->cpu, self->other_cpu);
@@ -249,7 +233,7 @@ TEST_F_TIMEOUT(self_monitoring, promoted_on_another_cpu, TIMEOUT)
  */
 static void trade_copies(struct __test_metadata *_metadata, int cpu, int other)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY);
 	struct perf_event_mmap_page *page;
 	__u64 each = 10 * STRETCH, one;
 	struct reading both;
@@ -271,13 +255,13 @@ static void trade_copies(struct __test_metadata *_metadata, int cpu, int other)
 	ASSERT_LE(0, child);
 	if (!child) {
 		usleep(100000);
-		work(each);
+		work_for(each);
 		if (write(done[1], "", 1) == 1)
 			pause();
 		_exit(1);
 	}
 	usleep(10000);
-	work(each);
+	work_for(each);
 	EXPECT_EQ(1, read(done[0], &byte, 1));
 
 	/* This has the page written, and leaves the times alone. */

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An event's times when its group, its children or its neighbours change. */
-#include <limits.h>
-
-#include "hardware.h"
-#include "ring.h"
-#include "times.h"
+#include "../kselftest_harness.h"
+#include "lib/hardware.h"
+#include "lib/times.h"
 
 #define TIMEOUT		120
 
@@ -24,22 +22,14 @@ FIXTURE_VARIANT(times) {
 FIXTURE_VARIANT_ADD(times, task) { .task = true };
 FIXTURE_VARIANT_ADD(times, cpu) { .task = false };
 
-static bool may_count_cpu(int cpu)
-{
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-	int fd = perf_open(&attr, -1, cpu, -1, 0);
-
-	return fd >= 0 && !close(fd);
-}
-
 FIXTURE_SETUP(times)
 {
 	self->cpu = allowed_cpu(0);
 	self->pid = variant->task ? 0 : -1;
 	self->event_cpu = variant->task ? -1 : self->cpu;
-	self->faults = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	self->faults = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
-	if (!may_count_cpu(self->cpu))
+	if (!can_open(software_attr(PERF_COUNT_SW_DUMMY), -1, self->cpu))
 		SKIP(return, "cannot count a CPU: %s", strerror(errno));
 }
 
@@ -56,12 +46,12 @@ static void expect_promotion(struct __test_metadata *_metadata, int leader, int 
 
 	ASSERT_LE(0, leader);
 	ASSERT_LE(0, sibling);
-	work(10 * STRETCH);
+	work_for(10 * STRETCH);
 
 	bounds_start(&bounds);
 	close(leader);
 	ASSERT_EQ(0, fault_pages(100));
-	bounds_include(&bounds, work(STRETCH));
+	bounds_include(&bounds, work_for(STRETCH));
 
 	ASSERT_EQ(0, read_event(sibling, &r));
 	EXPECT_BOUNDED(r.enabled, &bounds);
@@ -71,7 +61,7 @@ static void expect_promotion(struct __test_metadata *_metadata, int leader, int 
 
 TEST_F_TIMEOUT(times, disabled_leader_closed, TIMEOUT)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_CLOCK);
 	int leader;
 
 	attr.disabled = 1;
@@ -184,7 +174,7 @@ TEST_F_TIMEOUT(times, sample_during_read, TIMEOUT)
 			if (record.header.type != PERF_RECORD_SAMPLE)
 				continue;
 			memcpy(&sample, record.word, sizeof(sample));
-			expect_between(_metadata, "sample", &last, &sample, &r);
+			EXPECT_TRUE(times_between("sample", &last, &sample, &r));
 			last = sample;
 			samples++;
 		}
@@ -195,7 +185,7 @@ TEST_F_TIMEOUT(times, sample_during_read, TIMEOUT)
 /* A sample has one thread's count, so it has that thread's times. */
 TEST(sample_after_child_exit)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	struct perf_event_attr attr = user_faults_attr();
 	struct bounds own = {}, all = {};
 	struct perf_event_mmap_page *ring;
 	static struct record record;
@@ -206,7 +196,6 @@ TEST(sample_after_child_exit)
 
 	ASSERT_EQ(0, pin_to_cpu(0, cpu));
 	attr.inherit = 1;
-	attr.exclude_kernel = 1;
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
 	bounds_start(&own);
@@ -216,7 +205,7 @@ TEST(sample_after_child_exit)
 		SKIP(return, "may not open events");
 	ASSERT_LE(0, fd);
 
-	ns = work(STRETCH);
+	ns = work_for(STRETCH);
 	bounds_include(&own, ns);
 	bounds_include(&all, ns);
 	ASSERT_EQ(0, peer_start(&child));
@@ -260,7 +249,7 @@ TEST(child_never_scheduled)
 
 	for (int i = 0; i < 4; i++) {
 		bounds_exclude(&bounds, peer_work(&outsider, STRETCH));
-		bounds_include(&bounds, work(STRETCH));
+		bounds_include(&bounds, work_for(STRETCH));
 		bounds_include(&bounds, peer_work(&child, STRETCH));
 		if (i == 3)
 			peer_stop(&child);
@@ -268,7 +257,7 @@ TEST(child_never_scheduled)
 		ASSERT_EQ(0, read_event(fd, &r));
 		EXPECT_BOUNDED(r.enabled, &bounds);
 		EXPECT_EQ(0, r.running);
-		expect_ordered(_metadata, "read", &last, &r);
+		EXPECT_TRUE(times_ordered("read", &last, &r));
 		last = r;
 	}
 	peer_stop(&outsider);
@@ -278,7 +267,7 @@ TEST(child_never_scheduled)
 /* Nothing reads this event or tries to schedule it, so only the exit updates its times. */
 TEST(child_never_on_the_events_cpu)
 {
-	struct perf_event_attr attr = event_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	int cpu = allowed_cpu(0), other = allowed_cpu(1), fd, own;
 	struct bounds bounds = {};
 	struct peer child;

@@ -10,13 +10,9 @@
 #ifndef PERF_EVENTS_SCENES_COUNTER_H
 #define PERF_EVENTS_SCENES_COUNTER_H
 
-#include <limits.h>
-
 #include "scene.h"
 
-enum target { ON_TASK, ON_TASK_AND_CPU, ON_CPU };
-
-static const char *const target_name[] = { "task", "bound", "cpu" };
+enum target { ON_TASK, ON_TASK_AND_CPU, ON_CPU, NR_TARGETS };
 
 struct counter {
 	int kind;
@@ -31,150 +27,36 @@ struct counter {
 	__u64 outer_ns, inner_ns;
 };
 
-/* Any kind that the machine lacks gives way to one that every machine has. */
-static inline int available(int kind)
-{
-	if (have_kind[kind])
-		return kind;
-	return is_hardware(kind) ? CPU_CLOCK : DUMMY;
-}
-
-static inline bool is_clock(int kind)
-{
-	return kind == CPU_CLOCK || kind == TASK_CLOCK;
-}
-
-/* A sibling takes its target from @leader. */
-static inline void counter_init(struct counter *c, int kind, enum target target,
-				struct counter *leader)
-{
-	kind = available(kind);
-	*c = (struct counter) {
-		.kind = kind,
-		.target = leader ? leader->target : target,
-		.attr = kind_attr[kind],
-		.leader = leader ?: c,
-	};
-}
-
-static inline void counter_describe(struct counter *c, bool ends_group)
-{
-	if (c->leader == c)
-		describe(" %s{", target_name[c->target]);
-	describe("%s%s", kind_name[c->kind],
-		 is_hardware(c->kind) && c->attr.exclude_kernel ? ":u" : "");
-	if (c->attr.sample_period)
-		describe("/%llu%s", c->attr.sample_period, c->attr.freq ? "Hz" : "");
-	describe(ends_group ? "}" : ",");
-}
-
-/* @pid is the task, if the target is one. */
-static inline void counter_open(struct counter *c, pid_t pid)
-{
-	c->fd = need(perf_open(&c->attr, c->target == ON_CPU ? -1 : pid,
-			       c->target == ON_TASK ? -1 : STAGE_CPU,
-			       c->leader == c ? -1 : c->leader->fd, 0), "perf_event_open");
-}
-
-/* Open @nr counters on the caller, each a subject of its own, and start them. */
-static inline void counters_start(struct counter *counters, int nr)
-{
-	for (int i = 0; i < nr; i++)
-		counter_describe(&counters[i], i == nr - 1 ||
-				 counters[i + 1].leader != counters[i].leader);
-	scene_begin();
-
-	for (struct counter *c = counters; c < counters + nr; c++) {
-		c->attr.disabled = c->leader == c;
-		c->finding = finding_of("%td.%s", c - counters, kind_name[c->kind]);
-		counter_open(c, 0);
-	}
-	settle_memory();
-	for (struct counter *c = counters; c < counters + nr; c++)
-		need(ioctl(c->fd, PERF_EVENT_IOC_ENABLE, 0), "enabling");
-}
-
-static inline struct reading counter_read(struct counter *c)
-{
-	struct reading r;
-
-	need(read_event(c->fd, &r), "read");
-	return r;
-}
-
-/* One hit of each kind that can be hit exactly */
-static inline void hit_all(void)
-{
-	fire(FAULT);
-	fire(TRACE);
-	fire(BREAKPOINT);
-}
-
-static inline void before_work(struct counter *c)
-{
-	c->outer_ns = wall_ns();
-	c->outer = counter_read(c);
-	c->inner = counter_read(c);
-	c->inner_ns = wall_ns();
-}
-
 struct span {
 	long long count, enabled, running;
 	long long least_ns, most_ns;
 };
 
-static inline struct span after_work(struct counter *c)
-{
-	long long inner_ns = wall_ns() - c->inner_ns;
-	struct reading inner = counter_read(c), outer = counter_read(c);
-	long long outer_ns = wall_ns() - c->outer_ns;
+extern const char *const target_name[NR_TARGETS];
 
-	/* perf's clock and the wall clock are calibrated apart: allow them 0.2%. */
-	return (struct span) {
-		.count = inner.count - c->inner.count,
-		.enabled = outer.enabled - c->outer.enabled,
-		.running = outer.running - c->outer.running,
-		.least_ns = inner_ns - inner_ns / 512,
-		.most_ns = outer_ns + outer_ns / 512,
-	};
-}
+/* Any kind that the machine lacks gives way to one that every machine has. */
+int available(int kind);
+
+bool is_clock(int kind);
+
+/* A sibling takes its target from @leader. */
+void counter_init(struct counter *c, int kind, enum target target, struct counter *leader);
+
+/* @pid is the task, if the target is one. */
+void counter_open(struct counter *c, pid_t pid);
+
+/* Open @nr counters on the caller, each a subject of its own, and start them. */
+void counters_start(struct counter *counters, int nr);
+
+struct reading counter_read(struct counter *c);
+
+/* One hit of each kind that can be hit exactly */
+void hit_all(void);
+
+void before_work(struct counter *c);
+struct span after_work(struct counter *c);
 
 /* During @seen the target of @c called hit_all() from @least to @most times. */
-static inline void judge(struct counter *c, struct span seen, long long least, long long most)
-{
-	bool steady = is_continuous(c->kind) || c->kind == MSR;
-	bool waited = seen.running < seen.enabled;
-	enum grade given = WRONG;
-	const char *why;
-
-	if (steady) {
-		least = is_clock(c->kind) && c->target == ON_CPU ? seen.least_ns : least > 0;
-		most = is_clock(c->kind) ? seen.most_ns : LLONG_MAX;
-	} else if (c->kind == DUMMY) {
-		least = 0;
-		most = 0;
-	} else if (c->kind == FAULT && c->target == ON_CPU) {
-		most = LLONG_MAX;
-	}
-
-	if (seen.running < 0 || seen.running > seen.enabled) {
-		why = "its times disagree";
-	} else if (seen.count < 0 || seen.count > most) {
-		why = "it counted what did not happen";
-	} else if (seen.count && !seen.running) {
-		why = "it counted without running";
-	} else if (seen.count >= least && !(steady && waited)) {
-		return;
-	} else if (!waited) {
-		why = "it stopped in silence";
-	} else if (!c->may_wait) {
-		why = "it was stopped for no reason";
-	} else {
-		why = "it waited";
-		given = DECLARED;
-	}
-	grade(c->finding, given, "%s: count +%lld of %lld, enabled +%lld, running +%lld", why,
-	      seen.count, least, seen.enabled, seen.running);
-}
+void judge(struct counter *c, struct span seen, long long least, long long most);
 
 #endif /* PERF_EVENTS_SCENES_COUNTER_H */

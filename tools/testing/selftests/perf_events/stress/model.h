@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The state of the reference model: what Documentation/perf says of each event.
+ * The state of the reference model: what the documentation says of each event.
  *
  * Every value that an event can report is held as a range. Known work moves both
  * ends by the same amount, and what cannot be known moves only the upper one. A
@@ -10,7 +10,9 @@
 #ifndef PERF_EVENTS_STRESS_MODEL_H
 #define PERF_EVENTS_STRESS_MODEL_H
 
-#include "worker.h"
+#include "../lib/hardware.h"
+#include "machine.h"
+#include "op.h"
 
 #define ANY_CPU		(-1)
 
@@ -63,6 +65,7 @@ struct event {
 	bool touched;		/* it may have been on, or off, for a part of that step */
 	bool crowded;		/* its group may be waiting for the PMU */
 	bool throttled;		/* its group may be */
+	bool was_throttled;	/* or may ever have been */
 
 	struct value count, enabled, running, wakes, dormant_ns;
 	__u64 changed_at;			/* the least enabled time at its latest toggle */
@@ -81,7 +84,7 @@ struct event {
 
 enum crowd { CROWD_NONE, CROWD_FLEXIBLE, CROWD_PINNED, NR_CROWDS };
 
-static struct {
+struct model {
 	struct event slot[MAX_EVENTS];
 	struct event *events;
 	bool offline[MAX_CPUS];
@@ -90,86 +93,29 @@ static struct {
 	int sysctl;
 	bool had_uprobe;	/* which takes pages away from the workers */
 	__u64 now;
-} model;
+};
 
-static inline int event_number(struct event *e)
-{
-	return e - model.slot;
-}
+extern struct model model;
 
-static inline bool is_cpu_wide(struct event *e)
-{
-	return !e->of_task && e->cgroup == CGROUP_HOME;
-}
-
-static inline bool is_parked(struct event *e)
-{
-	return e->survives && model.offline[e->cpu];
-}
+int event_number(struct event *e);
+bool is_cpu_wide(struct event *e);
+bool is_parked(struct event *e);
 
 /* Do its times follow the clock of its target? */
-static inline bool is_on(struct event *e)
-{
-	return e->state == ENABLED && e->leader->state == ENABLED && !e->detached &&
-	       (e->of_task ? e->tasks : !model.offline[e->cpu]);
-}
+bool is_on(struct event *e);
 
-static inline int group_size(struct event *leader)
-{
-	int size = 0;
-
-	for (struct event *e = model.events; e; e = e->next)
-		size += e->leader == leader;
-	return size;
-}
+int group_size(struct event *leader);
 
 /* Might a hardware group on @cpu, which may be ANY_CPU, find no room? */
-static inline bool is_contended(int cpu)
-{
-	int wanting = 0;
+bool is_contended(int cpu);
 
-	for (int other = 0; other < machine.nr_cpus; other++) {
-		if (model.crowd[other] && (cpu == ANY_CPU || cpu == other))
-			return true;
-	}
-	for (struct event *e = model.events; e; e = e->next)
-		wanting += is_hardware(e->kind) &&
-			   (cpu == ANY_CPU || e->cpu == ANY_CPU || e->cpu == cpu);
-
-	/* One of the counters may be a fixed one, which not every event can use. */
-	return wanting >= machine.counters;
-}
-
-static inline struct range exactly(__u64 n)
-{
-	return (struct range) { n, n };
-}
-
-static inline void value_add(struct value *value, struct range gain)
-{
-	value->gain = gain;
-	value->range.least += gain.least;
-	value->range.most += gain.most;
-}
+struct range exactly(__u64 n);
+void value_add(struct value *value, struct range gain);
 
 /* Could @value have been @seen at some moment of the latest step? */
-static inline bool value_allows(struct event *e, const char *what, struct value *value, __u64 seen)
-{
-	__u64 least = value->range.least - value->gain.least;
-
-	if (e->undefined || (least <= seen && seen <= value->range.most))
-		return true;
-	return fail("event %d (%s): %s is %llu, not from %llu to %llu", event_number(e),
-		    kind_name[e->kind], what, seen, least, value->range.most);
-}
+bool value_allows(struct event *e, const char *what, struct value *value, __u64 seen);
 
 /* It was, which narrows down what it is now. */
-static inline void value_observe(struct event *e, const char *what, struct value *value, __u64 seen)
-{
-	if (!value_allows(e, what, value, seen))
-		return;
-	value->range = (struct range) { seen, seen + value->gain.most };
-	value->gain.least = 0;
-}
+void value_observe(struct event *e, const char *what, struct value *value, __u64 seen);
 
 #endif /* PERF_EVENTS_STRESS_MODEL_H */
