@@ -14,6 +14,8 @@ from pathlib import Path
 PARTS = ("apt", "build", "ccache", "locks", "logs", "out", "tmp")
 # Artifacts kept of each kind, most recently used first.
 KEEP = 12
+# Of the small kinds, of which each selection of topics on each base has its own
+KEEP_MANY = 64
 
 
 def root() -> Path:
@@ -56,7 +58,7 @@ def build_dir(name: str) -> Iterator[Path]:
         yield path
 
 
-def artifact(kind: str, content: str, fill: Callable[[Path], None]) -> Path:
+def artifact(kind: str, content: str, fill: Callable[[Path], None], keep: int = KEEP) -> Path:
     """The directory that fill() makes for this content key.
 
     It appears only once fill() has returned, so an interrupted build is never used.
@@ -73,7 +75,7 @@ def artifact(kind: str, content: str, fill: Callable[[Path], None]) -> Path:
                 shelf.mkdir(exist_ok=True)
                 partial.touch()
                 partial.rename(path)
-                for old in sorted(shelf.iterdir(), key=os.path.getmtime)[:-KEEP]:
+                for old in sorted(shelf.iterdir(), key=os.path.getmtime)[:-keep]:
                     shutil.rmtree(old, ignore_errors=True)
     path.touch()
     return path

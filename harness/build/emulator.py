@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""QEMU with our Intel PMU model (qemu-pmu/): build it, and choose its settings."""
+"""QEMU with our Intel PMU model (qemu-pmu/)."""
 
 import os
 import shutil
@@ -24,45 +24,6 @@ CONFIGURE = ["--target-list=x86_64-softmmu", "--without-default-features", "--en
 FIRMWARE = ("bios-256k.bin", "vgabios-stdvga.bin", "kvmvapic.bin", "linuxboot_dma.bin")
 # Where QEMU looks for firmware, relative to its binary.
 BUNDLE = "qemu-bundle/usr/local/share/qemu"
-
-CPU = ("qemu64,vendor=GenuineIntel,family=6,stepping=1,level=0x23,model-id=Emulated PMU,"
-       "svm=off,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdtscp=on,arat=on,x-pmu=on")
-GRANITE_RAPIDS, ARROW_LAKE = "model=0xad", "model=0xc6"
-
-# A setting's values, the default first, each with the CPU properties that it stands for.
-CHOICES = {
-    "format": {"6": "", "5": "x-pmu-format=5,x-pmu-small-format=5"},
-    "hybrid": {"off": GRANITE_RAPIDS, "on": f"{ARROW_LAKE},x-pmu-hybrid=on",
-               "mixed": f"{ARROW_LAKE},x-pmu-hybrid=on,x-pmu-small-format=5"},
-    "records": {"shared": "", "separate": "x-pmu-shared=off"},
-    "metrics": {"kept": "", "cleared": "x-pmu-clear-metrics=on"},
-    "status": {"cleared": "", "kept": "x-pmu-keep-status=on"},
-    "full": {"reload": "", "wrap": "x-pmu-drop-reloads=off"},
-    "masked": {"held": "", "lost": "x-pmu-lose-masked=on"},
-}
-NUMBERS = ("skid", "late")
-LARGEST = 1_000_000
-
-
-def arguments(settings: str) -> list[str]:
-    """QEMU's arguments for settings such as "skid=200,hybrid=on"; see docs/emulated-pmu.md."""
-    chosen = {name: next(iter(values.values())) for name, values in CHOICES.items()}
-    for setting in filter(None, map(str.strip, settings.split(","))):
-        name, _, value = setting.partition("=")
-        if name in NUMBERS:
-            if not (value.isascii() and value.isdecimal()) or int(value) > LARGEST:
-                raise Error(f"PMU setting {name} takes a number from 0 to {LARGEST}, "
-                            f"not '{value}'")
-            chosen[name] = f"x-pmu-{name}={int(value)}"
-        elif name in CHOICES:
-            if value not in CHOICES[name]:
-                raise Error(f"PMU setting {name} takes {' or '.join(CHOICES[name])}, "
-                            f"not '{value}'")
-            chosen[name] = CHOICES[name][value]
-        else:
-            raise Error(f"unknown PMU setting '{name}'; there are: "
-                        f"{', '.join([*NUMBERS, *CHOICES])}")
-    return ["-cpu", ",".join([CPU, *filter(None, chosen.values())])]
 
 
 def _given_source() -> Path | None:

@@ -3,12 +3,14 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import cache
+from harness.bases import Base
+from harness.build import pahole
 from harness.errors import Error
 from harness.options import HARNESS
 from harness.source.git import Source
@@ -20,25 +22,26 @@ SELFTESTS = "tools/testing/selftests/perf_events"
 PERF_TESTS = "tools/perf/tests/shell"
 PERF_INPUTS = ("tools/arch", "tools/bpf", "tools/build", "tools/include", "tools/lib",
                "tools/perf", "tools/scripts")
-# ar aborts on the objects of 7.3's workload in Rust if its LLVM plugin is the older.
+# ar aborts on the objects of perf's workload in Rust if its LLVM plugin is the older.
 EVERY_PERF = ("BUILD_BPF_SKEL=1", "WERROR=0", "NO_RUST=1", "NO_JVMTI=1", "NO_SHELLCHECK=1",
               "NO_LIBPERL=1", "NO_LIBPYTHON=1")
 PERF_FLAGS = (*EVERY_PERF, "EXTRA_CFLAGS=-O1 -g0", "NO_JEVENTS=1", "NO_SLANG=1", "NO_LIBNUMA=1",
               "NO_LIBUNWIND=1", "NO_LIBBABELTRACE=1", "NO_LIBLLVM=1", "NO_CAPSTONE=1",
               "NO_LIBPFM4=1", "NO_LIBAUDIT=1", "NO_LIBCRYPTO=1", "NO_DEMANGLE=1", "NO_SDT=1",
               "NO_LIBDEBUGINFOD=1", "NO_PERF_READ_VDSO32=1", "NO_PERF_READ_VDSOX32=1")
-# 6.12.122 does not link with NET but without INET: a function that only TCP calls refers to
-# this one. INET would make every build a fifth longer, and stock has to stay unpatched.
+# Some stable kernels do not link with NET but without INET: a function that only TCP calls refers
+# to this one. INET would make every build a fifth longer, and stock has to stay unpatched.
 NO_INET = "#pragma weak __reqsk_free\n"
+# Builds are reproducible, so that ccache serves the stock and the patched one alike.
+REPRODUCIBLE = {"KBUILD_BUILD_USER": "perf-continuity", "KBUILD_BUILD_HOST": "harness",
+                "KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 1970"}
+TESTS_FLAGS = ("TARGETS=perf_events", "FORCE_TARGETS=1", "USERLDFLAGS=-static")
 
 
 def environment() -> dict[str, str]:
-    """Builds are reproducible, so that ccache serves the stock and the patched one alike."""
     return {"CCACHE_DIR": str(cache.part("ccache")), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1",
             "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime,time_macros",
-            "CCACHE_MAXSIZE": "10G", "KBUILD_BUILD_USER": "perf-continuity",
-            "KBUILD_BUILD_HOST": "harness",
-            "KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 1970"}
+            "CCACHE_MAXSIZE": "10G", **REPRODUCIBLE}
 
 
 def dropped_options(wanted: str, config: str) -> list[str]:
@@ -53,11 +56,13 @@ class Builder:
     source: Source
     checkout: str
     arch: str
-    pahole: str = "pahole"
+    base: Base
 
-    def _key(self, *inputs: str) -> str:
+    def _artifact(self, kind: str, fill: Callable[[Path], None], *inputs: str) -> Path:
+        """`inputs` must hold all else that decides what fill() makes: source, config and flags."""
         compiler = output([f"{CROSS[self.arch]}gcc", "--version"])
-        return cache.key(Path(__file__), compiler, *inputs)
+        key = cache.key(compiler, *REPRODUCIBLE.values(), *inputs)
+        return cache.artifact(kind, key, fill, cache.KEEP_MANY)
 
     @contextmanager
     def objects(self, name: str, title: str) -> Iterator[tuple[Step, Path]]:
@@ -82,18 +87,16 @@ class Builder:
     def make(self, step: Step, objects: Path, *args: str, folder: str = ".") -> None:
         cross = CROSS[self.arch]
         step.run(["make", f"-j{JOBS}", "-C", folder, f"O={objects}", f"ARCH={self.arch}",
-                  f"CROSS_COMPILE={cross}", f"CC=ccache {cross}gcc", f"PAHOLE={self.pahole}",
-                  *args],
+                  f"CROSS_COMPILE={cross}", f"CC=ccache {cross}gcc",
+                  f"PAHOLE={pahole.command(self.base)}", *args],
                  objects.parent, environment())
 
     def fragments(self, flavor: str) -> str:
         files = [HARNESS / f"build/config/{name}.config"
                  for name in ("common", self.arch, flavor, f"{self.arch}-{flavor}")]
         wanted = "".join(file.read_text() for file in files if file.exists())
-        table = HARNESS / f"build/config/{self.source.version.rpartition('.')[0]}.replacements"
-        if table.exists():
-            for old, new in re.findall(r"^(CONFIG_\S+) (\S+)$", table.read_text(), re.MULTILINE):
-                wanted = wanted.replace(old, new)
+        for old, new in self.base.config.items():
+            wanted = wanted.replace(old, new)
         return wanted
 
     def configure(self, step: Step, objects: Path, wanted: str) -> None:
@@ -129,8 +132,8 @@ class Builder:
                 shutil.copy(objects / "System.map", into)
                 shutil.copy(objects / ".config", into / "config")
 
-        key = self._key(inputs, wanted)
-        return cache.artifact(f"kernel-{self.arch}-{flavor}", key, fill) / "image"
+        return self._artifact(f"kernel-{self.arch}-{flavor}", fill, inputs, wanted,
+                              NO_INET) / "image"
 
     def make_perf(self, step: Step, objects: Path) -> None:
         self.make(step, objects, *PERF_FLAGS, f"{objects}/perf", "-f", "Makefile.perf",
@@ -142,21 +145,21 @@ class Builder:
                 self.make_perf(step, objects)
                 step.run(["strip", "--strip-debug", "-o", into / "perf", objects / "perf"])
 
-        key = self._key(self.source.ids(*PERF_INPUTS))
-        return cache.artifact("perf", key, fill) / "perf"
+        return self._artifact("perf", fill, self.source.ids(*PERF_INPUTS), *PERF_FLAGS) / "perf"
+
+    def make_tests(self, step: Step, objects: Path, *args: str) -> None:
+        # kselftest's rules know nothing of the kernel's headers.
+        shutil.rmtree(objects / "kselftest", ignore_errors=True)
+        self.make(step, objects, "headers")
+        self.make(step, objects, *TESTS_FLAGS, *args, folder="tools/testing/selftests")
 
     def tests(self) -> Path:
         """The kselftests as `make kselftest-install` leaves them, and perf's shell tests."""
         def fill(into: Path) -> None:
             title = f"Building the kselftests ({self.arch})"
             with self.objects("selftests", title) as (step, objects):
-                # kselftest's rules know nothing of the kernel's headers.
-                shutil.rmtree(objects / "kselftest", ignore_errors=True)
-                self.make(step, objects, "headers")
-                self.make(step, objects, "TARGETS=perf_events", "FORCE_TARGETS=1",
-                          "USERLDFLAGS=-static", f"KSFT_INSTALL_PATH={into}/kselftest", "install",
-                          folder="tools/testing/selftests")
+                self.make_tests(step, objects, f"KSFT_INSTALL_PATH={into}/kselftest", "install")
                 shutil.copytree(objects.parent / PERF_TESTS, into / "perf-tests")
 
-        key = self._key(self.source.ids(SELFTESTS, PERF_TESTS, "include/uapi", "Makefile"))
-        return cache.artifact(f"tests-{self.arch}", key, fill)
+        inputs = self.source.ids(SELFTESTS, PERF_TESTS, "include/uapi", "Makefile")
+        return self._artifact(f"tests-{self.arch}", fill, inputs, *TESTS_FLAGS)

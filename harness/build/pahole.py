@@ -3,20 +3,20 @@
 
 import re
 import shutil
+from functools import cache as once
+from functools import partial
 from pathlib import Path
 
 from harness import cache, debian
+from harness.bases import Base
 from harness.steps import JOBS, Step, output
 
-# What a base needs to make its BTF, where Debian 12's 1.24 will not do.
-OLDEST = {"7.3": (1, 26)}
-SUITE = "trixie"
 PACKAGES = ["cmake", "dpkg-dev"]
 
 
-def _build(into: Path) -> None:
+def _build(suite: str, into: Path) -> None:
     source, objects = into / "src", into / "obj"
-    debian.source("dwarves", source, SUITE)
+    debian.source("dwarves", source, suite)
     with Step("Building pahole") as step:
         step.run(["cmake", "-S", source, "-B", objects, "-DCMAKE_BUILD_TYPE=Release",
                   "-DBUILD_SHARED_LIBS=OFF"])
@@ -26,13 +26,14 @@ def _build(into: Path) -> None:
         shutil.rmtree(folder)
 
 
-def _installed() -> tuple[int, ...]:
-    shown = output(["pahole", "--version"]) if shutil.which("pahole") else ""
-    return tuple(map(int, re.findall(r"\d+", shown)))
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
-def command(base: str) -> str:
-    if base not in OLDEST or _installed() >= OLDEST[base]:
+@once
+def command(base: Base) -> str:
+    installed = output(["pahole", "--version"]) if shutil.which("pahole") else ""
+    if not base.pahole or _numbers(installed) >= _numbers(base.pahole):
         return "pahole"
-    return str(cache.artifact("pahole", cache.key(debian.version("pahole", SUITE)), _build)
-               / "pahole")
+    key = cache.key(debian.version("pahole", base.pahole_suite))
+    return str(cache.artifact("pahole", key, partial(_build, base.pahole_suite)) / "pahole")

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Run the tests, in the guests that boots/*.toml describe."""
+"""Run the tests, in the guests that scenarios/boots/TOPIC.toml describe."""
 
 import re
 import tomllib
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +12,14 @@ from harness import debian
 from harness.checks.results import Result, Tally, Verdict, parse
 from harness.errors import Error
 from harness.guest.machine import Guest
-from harness.options import BASES, SCENARIOS, path
+from harness.options import SCENARIOS, path
 from harness.project import Project
-from harness.steps import JOBS, new_log
+from harness.steps import JOBS, say
 
 # BOOTS is for the tests of the harness itself.
 FOLDER = path("BOOTS") or SCENARIOS / "boots"
+# The file whose boots belong to no topic, and so always run
+ALWAYS = "base"
 BEGIN, END = "=== begin", "=== end"
 
 
@@ -24,9 +27,11 @@ BEGIN, END = "=== begin", "=== end"
 class Boot:
     name: str
     run: list[str]  # programs, with their arguments
+    topic: str = ALWAYS  # the name of its file
+    others: list[str] = field(default_factory=list)  # `with`: more topics that it needs
     arch: list[str] = field(default_factory=lambda: ["x86_64", "arm64"])
     flavor: list[str] = field(default_factory=lambda: ["release", "debug"])
-    base: list[str] = field(default_factory=lambda: list(BASES))
+    base: list[str] = field(default_factory=list)  # if not for all
     append: str = ""
     pmu: str = ""
     cpus: int = 0
@@ -40,22 +45,63 @@ class Boot:
     def names(self) -> list[str]:
         return [command.split()[0] for command in self.run]
 
+    def lacks(self, topics: Collection[str]) -> list[str]:
+        return [topic for topic in self.others if topic not in topics]
 
-def load(arch: str, flavor: str, kselftests: list[str]) -> tuple[list[Boot], dict[str, str]]:
-    """The boots for such a kernel, and the cases that it cannot run."""
-    boots: list[Boot] = []
-    cannot_run: dict[str, str] = {}
-    for file in sorted(FOLDER.glob("*.toml")):
-        try:
-            table = tomllib.loads(file.read_text())
-            boots += [Boot(**entry) for entry in table.get("boot", [])]
-        except (TypeError, tomllib.TOMLDecodeError) as error:
-            raise Error(f"{file}: {error}") from None
-        for scope in ("any", arch, flavor):
-            cannot_run |= table.get("cannot_run", {}).get(scope, {})
-    named = {name for boot in boots for name in boot.names()}
-    boots += [Boot(name, [name]) for name in kselftests if name not in named]
-    return [boot for boot in boots if arch in boot.arch and flavor in boot.flavor], cannot_run
+    def matches(self, words: list[str]) -> bool:
+        return not words or any(word in text for word in words
+                                for text in (self.name, self.topic, *self.names()))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one file says."""
+
+    boots: list[Boot]
+    cannot_run: dict[str, dict[str, str]]  # by "any", architecture or flavor
+
+
+def _read(file: Path) -> Plan:
+    try:
+        table = tomllib.loads(file.read_text())
+        boots = []
+        for entry in table.get("boot", []):
+            others = [*table.get("with", []), *entry.pop("with", [])]
+            boots.append(Boot(**entry, topic=file.stem, others=others))
+    except (TypeError, tomllib.TOMLDecodeError) as error:
+        raise Error(f"{file}: {error}") from None
+    return Plan(boots, table.get("cannot_run", {}))
+
+
+def load(folder: Path = FOLDER) -> dict[str, Plan]:
+    """By topic."""
+    return {file.stem: _read(file) for file in sorted(folder.glob("*.toml"))}
+
+
+def choose(plans: dict[str, Plan], topics: Collection[str], kselftests: list[str],
+           base: str, arch: str, flavor: str, words: list[str]) -> tuple[list[Boot], Tally]:
+    """The boots for such a kernel. A kselftest that no file names gets one to itself."""
+    named = {name for plan in plans.values() for boot in plan.boots for name in boot.names()}
+    selected = [plan for topic, plan in plans.items() if topic == ALWAYS or topic in topics]
+    boots = [*(boot for plan in selected for boot in plan.boots),
+             *(Boot(name, [name]) for name in kselftests if name not in named)]
+    boots = [boot for boot in boots if arch in boot.arch and flavor in boot.flavor
+             and base in (boot.base or [base]) and boot.matches(words)]
+
+    if left_out := [f"'{boot.name}' ({' '.join(boot.lacks(topics))})" for boot in boots
+                    if boot.lacks(topics)]:
+        say(f"Left out for want of a topic: {', '.join(left_out)}")
+    return ([boot for boot in boots if not boot.lacks(topics)],
+            Tally({case: reason for plan in selected for scope in ("any", arch, flavor)
+                   for case, reason in plan.cannot_run.get(scope, {}).items()}))
+
+
+def select(project: Project, words: list[str]) -> tuple[list[Boot], Tally]:
+    """With `words`, only the boots whose name, topic or programs contain one of them."""
+    options = project.options
+    listing = (project.tests / "kselftest/kselftest-list.txt").read_text()
+    return choose(load(), project.topics, re.findall(r":(\S+)", listing), options.base,
+                  options.arch, options.flavor, words)
 
 
 def _program(project: Project, name: str) -> tuple[str, Path]:
@@ -90,10 +136,7 @@ def _run(boot: Boot, guest: Guest, timeout: int) -> tuple[list[Result], Path]:
     script = "PATH=$PATH:/perf-tests\n" + "".join(
         f"echo '{BEGIN} {n}'\n{command}\nprintf '\\n{END} %d\\n' $?\n"
         for n, command in enumerate(boot.run))
-    log = new_log(f"tests {boot.name}")
-    with open(log, "wb") as file:
-        outcome = guest.run(script, timeout, file, boot.name)
-    text = log.read_text(errors="replace")
+    outcome, text, log = guest.capture(script, timeout, f"tests {boot.name}")
     results = []
     for n, name in enumerate(boot.names()):
         output, _, rest = text.partition(f"{BEGIN} {n}\n")[2].partition(f"\n{END} ")
@@ -104,7 +147,8 @@ def _run(boot: Boot, guest: Guest, timeout: int) -> tuple[list[Result], Path]:
     return results, log
 
 
-def run_all(project: Project, boots: list[Boot], tally: Tally) -> None:
+def run_all(project: Project, boots: list[Boot], tally: Tally) -> bool:
+    """Print the results, and return whether they are good."""
     options = project.options
     timeout = options.timeout or (1800 if options.flavor == "debug" else 600)
     debian.require([name for boot in boots for name in boot.packages], install=True)
@@ -116,15 +160,6 @@ def run_all(project: Project, boots: list[Boot], tally: Tally) -> None:
                 tally.report(boot.name, results, f" (log: {log})")
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def select(project: Project, words: list[str]) -> tuple[list[Boot], Tally]:
-    """With `words`, only the boots whose name or programs contain one of them."""
-    listing = (project.tests / "kselftest/kselftest-list.txt").read_text()
-    boots, cannot_run = load(project.options.arch, project.options.flavor,
-                             re.findall(r":(\S+)", listing))
-    boots = [boot for boot in boots if project.options.base in boot.base]
-    if words:
-        boots = [boot for boot in boots
-                 if any(word in " ".join([boot.name, *boot.names()]) for word in words)]
-    return boots, Tally(cannot_run)
+    lines, good = tally.summary()
+    print(*lines, sep="\n", flush=True)
+    return good

@@ -14,8 +14,8 @@ from harness import cache
 from harness.build import emulator
 from harness.build.kbuild import SELFTESTS, Builder
 from harness.errors import Error
-from harness.options import HARNESS, REPO
-from harness.source import mail
+from harness.options import HARNESS, REPO, SCENARIOS
+from harness.source import backports, mail
 from harness.source.git import Source
 from harness.source.patches import read
 from harness.steps import JOBS, Command, Step, run, say
@@ -44,14 +44,16 @@ def _complaints(commands: list[Command], cwd: Path = REPO) -> list[str]:
                 if done.returncode]
 
 
-def _ours(pattern: str) -> list[Path]:
-    return sorted(file for folder in (HARNESS, REPO / "tools") for file in folder.rglob(pattern))
+def _outside_the_series(pattern: str) -> list[Path]:
+    return sorted(file for folder in (HARNESS, SCENARIOS, emulator.MODEL)
+                  for file in folder.rglob(pattern))
 
 
 def scripts() -> list[str]:
     say("Running shellcheck, flake8 and mypy")
     return _complaints([
-        ["shellcheck", "--external-sources", REPO / ".ci/run", *_ours("*.sh")],
+        ["shellcheck", "--external-sources", REPO / ".ci/run", *_outside_the_series("*.sh"),
+         *sorted(REPO.glob("tools/**/*.sh"))],
         ["flake8", "--max-line-length=100", "harness"],
         ["mypy", "--strict", f"--cache-dir={cache.part('build')}/mypy", "--exclude=/tests/",
          "harness"]])
@@ -69,7 +71,7 @@ def style(source: Source) -> list[str]:
                             if f"+++ b/{path}" in read(patch)), patch]
             for patch in mail.format_patches(source, folder)]
         commands += [[*checkpatch, *QEMU_STYLE, "--file", file]
-                     for file in sorted(HARNESS.rglob("*.[ch]"))]
+                     for file in _outside_the_series("*.[ch]")]
         return _complaints(commands, folder)
 
 
@@ -106,11 +108,8 @@ def on_our_lines(log: list[str], added: dict[str, set[int]]) -> list[str]:
 
 
 def objects_of(files: list[str], tree: Path) -> list[str]:
-    """Of those C files that `tree` has, and that none of the others includes."""
-    files = [file for file in files if (tree / file).exists()]
-    included = {str(Path(file).with_name(name)) for file in files for name in
-                re.findall(r'^#include "(\w+\.c)"', (tree / file).read_text(), re.MULTILINE)}
-    return [file[:-1] + "o" for file in files if file not in included]
+    """Of those C files that `tree` has."""
+    return [file[:-1] + "o" for file in files if (tree / file).exists()]
 
 
 def _check_kernel(builder: Builder, files: list[str]) -> Step:
@@ -147,10 +146,12 @@ def _check_perf(builder: Builder, files: list[str]) -> Step:
 
 
 def _check_selftests(builder: Builder, files: list[str]) -> Step:
+    """Their own Makefile knows how each folder is compiled."""
     with builder.objects("selftests", "Running warnings on the kselftests") as (step, objects):
-        builder.make(step, objects, "headers")
-        step.run(["gcc", "-fsyntax-only", "-Wall", "-Wshadow", "-D_GNU_SOURCE=", "-isystem",
-                  objects / "usr/include", *files], objects.parent)
+        builder.make_tests(step, objects, "USERCFLAGS=-Wall -Wshadow")
+        if idle := [file for file in files if file.endswith("_test.c") and not
+                    (objects / "kselftest/perf_events" / Path(file).stem).exists()]:
+            raise Error(f"the kselftests' Makefile builds nothing from {', '.join(idle)}")
     return step
 
 
@@ -188,9 +189,9 @@ def _once(name: str, inputs: list[str | Path], check: Callable[[], list[str]]) -
 
 def check_all(builder: Builder, commits: Source) -> None:
     source = builder.source
-    complaints = scripts() + header_copies(source)
+    complaints = scripts() + header_copies(source) + backports.complaints(REPO)
     complaints += _once("style", [commits.git.resolve(commits.revision),
-                                  *sorted(HARNESS.rglob("*.[ch]"))], lambda: style(commits))
+                                  *_outside_the_series("*.[ch]")], lambda: style(commits))
     complaints += _once("compile", [source.ids("."), builder.fragments("release")],
                         lambda: compile_checks(builder))
     complaints += _once("model", [*sorted(emulator.MODEL.glob("*.*"))], model_checks)

@@ -5,10 +5,10 @@ import os
 from dataclasses import replace
 from itertools import product
 
-from harness import debian
+from harness import bases, debian
 from harness.checks import boots
+from harness.checks.table import table
 from harness.errors import Error
-from harness.options import BASES
 from harness.project import Project
 from harness.steps import say
 
@@ -22,28 +22,22 @@ def _cell(project: Project, words: list[str]) -> tuple[str, bool]:
     try:
         debian.require(project.packages(), install=True)
         chosen, tally = boots.select(project, words)
-        boots.run_all(project, chosen, tally)
+        good = boots.run_all(project, chosen, tally)
     except Error as error:
         say(f"error: {error}")
         return "not built", False
-    lines, good = tally.summary()
-    print(*lines, sep="\n", flush=True)
-    return lines[-1], good
-
-
-def table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
+    return tally.summary()[0][-1], good
 
 
 def run(project: Project) -> bool:
     """Whether every patched kernel passed. The stock ones are there to fail."""
     words = os.environ.get("TESTS", "").split()
     kernels = _values("KERNEL", "stock", "patched")
-    rows, all_good = [["BASE", "ARCH", "FLAVOR", *kernels]], True
+    heading = ["BASE", "ARCH", "FLAVOR", *kernels]
+    rows, all_good = [], True
 
-    for base, arch, flavor in product(_values("BASE", *BASES), _values("ARCH", "x86_64", "arm64"),
+    for base, arch, flavor in product(_values("BASE", *bases.every()),
+                                      _values("ARCH", "x86_64", "arm64"),
                                       _values("FLAVOR", "release", "debug")):
         rows.append([base, arch, flavor])
         for kernel in kernels:
@@ -55,5 +49,5 @@ def run(project: Project) -> bool:
             rows[-1].append(text)
             all_good &= good or kernel == "stock"
 
-    print(f"\n{table(rows)}", end="")
+    print(f"\n{table(heading, rows, set(range(len(heading))))}", end="")
     return all_good

@@ -9,8 +9,7 @@ from typing import BinaryIO
 
 from harness import cache, debian
 from harness.build.deb import PERF_PACKAGE
-from harness.errors import Error
-from harness.guest.initramfs import Initramfs
+from harness.guest.initramfs import Initramfs, archive
 from harness.guest.machine import Guest
 from harness.options import SCENARIOS
 from harness.steps import Step, output
@@ -25,14 +24,14 @@ chroot /debian /bin/sh /tmp/offline-cpu.sh
 
 
 class WithDebian(Initramfs):
-    """The kernel unpacks one archive after another."""
+    """With all that `folder` holds, links, modes and devices included."""
 
-    def __init__(self, archive: Path) -> None:
-        super().__init__(Path("/bin/busybox"))
-        self.archive = archive
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
 
     def write(self, file: BinaryIO) -> None:
-        file.write(self.archive.read_bytes())
+        archive(self.folder, file)
         super().write(file)
 
 
@@ -59,16 +58,14 @@ def _install(packages: list[Path], scratch: Path) -> Path:
     with Step("Installing the packages in it") as step:
         step.run(["cp", "-a", pristine, root])
         step.run(["dpkg", f"--root={root}", f"--log={root}/var/log/dpkg.log", "--install", *chosen])
-        step.run(["sh", "-c", "find debian | cpio -o -H newc > debian.cpio"], scratch)
     return next(root.glob("boot/vmlinuz-*"))
 
 
 def check(packages: list[Path], machine: list[str], timeout: int) -> None:
     with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
         kernel = _install(packages, Path(scratch))
-        root = WithDebian(Path(scratch, "debian.cpio"))
+        root = WithDebian(Path(scratch))
         root.add_file("offline-cpu.sh", SCENARIOS / "deb/installed-perf.sh")
         outcome = Guest("x86_64", machine, kernel, root, 2, extra=["-m", "3G"]).run(
             SCENARIO, timeout, title="packages")
-    if outcome.problem or outcome.status:
-        raise Error(outcome.problem or "the installed perf did not count on an offline CPU")
+    outcome.require_success("counting on an offline CPU with the installed perf")

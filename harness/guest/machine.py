@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import IO
 
 from harness import cache
+from harness.build import programs
+from harness.errors import Error
 from harness.guest.initramfs import Initramfs
 from harness.options import HARNESS
-from harness.steps import environment, new_log, output
+from harness.steps import environment, new_log
 
 PANIC = re.compile(r"Kernel panic - not syncing")
 REPORT = re.compile(r"WARNING:|\bBUG\b|Oops|Internal error:|UBSAN:|general protection fault"
@@ -68,6 +70,10 @@ class Outcome:
     problem: str  # what went wrong with the guest itself, if anything
     log: Path
 
+    def require_success(self, what: str) -> None:
+        if self.problem or self.status:
+            raise Error(self.problem or f"{what} failed with status {self.status}")
+
 
 @dataclass
 class Guest:
@@ -86,14 +92,9 @@ class Guest:
 
     def slow_clock(self, slowdown: int) -> None:
         """Make the guest's time pass so many times more slowly than the host's."""
-        source = HARNESS / "guest/slow-clock.c"
-
-        def fill(into: Path) -> None:
-            output(["gcc", "-O2", "-Wall", "-shared", "-fPIC", f"-DSLOWDOWN={slowdown}", "-o",
-                    into / "slow-clock.so", source])
-
-        folder = cache.artifact("slow-clock", cache.key(source, str(slowdown)), fill)
-        self.machine = ["env", f"LD_PRELOAD={folder / 'slow-clock.so'}", *self.machine]
+        library = programs.compiled(HARNESS / "guest/slow-clock.c", "x86_64",
+                                    ("-O2", "-shared", "-fPIC", f"-DSLOWDOWN={slowdown}"))
+        self.machine = ["env", f"LD_PRELOAD={library}", *self.machine]
 
     def _command(self, scratch: Path, log: Path, interactive: bool) -> list[str]:
         device = PORTS[self.arch][1]
@@ -132,6 +133,13 @@ class Guest:
                 return _failed(f"QEMU failed with status {qemu.returncode}: "
                                f"{qemu.stderr.decode(errors='replace').strip()}", log)
             return judge((scratch / "verdict").read_text().strip(), log)
+
+    def capture(self, command: str, timeout: int, title: str) -> tuple[Outcome, str, Path]:
+        """Also returns what `command` printed, and the log that holds it."""
+        log = new_log(title)
+        with open(log, "wb") as file:
+            outcome = self.run(command, timeout, file, title)
+        return outcome, log.read_text(errors="replace"), log
 
 
 def _failed(why: str, log: Path, status: int | None = None) -> Outcome:

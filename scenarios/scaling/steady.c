@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * steady MILLIONS: retire that many million instructions in user mode, at an
- * even pace. Built without a C library, it adds fewer than a hundred to them.
+ * even pace. The C library's start adds some thousands to them.
  */
-#include <asm/unistd.h>
+#include <err.h>
+#include <stdlib.h>
 
-asm(".globl _start; _start: mov 16(%rsp), %rdi; call run");
-
-void run(const char *millions)
+int main(int argc, char **argv)
 {
-	unsigned long rounds = 0;
+	long rounds = argc == 2 ? atol(argv[1]) * (1000000 / 100) : 0;
 
-	while (*millions)
-		rounds = 10 * rounds + *millions++ - '0';
-	rounds *= 1000000 / 100;
+	if (rounds <= 0)
+		errx(2, "usage: steady MILLIONS");
 
 	asm volatile("1: .rept 98; nop; .endr; dec %0; jnz 1b" : "+r" (rounds));
-	asm volatile("syscall" : : "a" (__NR_exit), "D" (0));
+	return 0;
 }

@@ -2,23 +2,23 @@
 """What the series costs: run scenarios/bench/ on each kernel, and judge the figures."""
 
 import os
-import tempfile
 from dataclasses import dataclass, replace
 from functools import cache as once
 from pathlib import Path
 
-from harness import cache, debian
+from harness import bases, debian
+from harness.build.variant import with_diff
 from harness.checks.bench import measure, report
 from harness.checks.bench import growth as bench_growth
 from harness.checks.bench.report import Figure, Line
 from harness.errors import Error
 from harness.guest.machine import Guest
-from harness.options import SCENARIOS, SERIES_BASE, path
+from harness.options import SCENARIOS, path
 from harness.project import Project
-from harness.source.git import Git, identity
 from harness.steps import say
 
-PATCHED, STOCK, BPF_FIXED, MAINLINE = "patched", "stock", "stock with the BPF fix", "stock 7.3"
+PATCHED, STOCK, BPF_FIXED = "patched", "stock", "stock with the BPF fix"
+MAINLINE = f"stock {bases.mainline().name}"
 BPF_FIX = "bpf: Offer bpf_perf_event_read_value() to tracing programs again"
 
 
@@ -91,20 +91,19 @@ def _bpf_fixed(project: Project) -> Path:
     fix = next((patch for patch in project.series.load() if patch.subject == BPF_FIX), None)
     if not fix:
         raise Error(f"the series has no patch called '{BPF_FIX}'")
-    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
-        git = Git(stock.source.git.folder, Path(scratch, "index"))
-        git("read-tree", "base")
+    try:
+        source = with_diff(stock.source, fix.diff, BPF_FIX)
+    except Error:
         # A base that has gained the fix needs nothing.
-        if git.attempt("apply", "--cached", "--reverse", "--check", stdin=fix.diff).returncode:
-            git("apply", "--cached", stdin=fix.diff)
-        commit = git("commit-tree", "-m", BPF_FIX, git("write-tree"), env=identity())
-    return replace(stock, source=replace(stock.source, revision=commit)).kernel("release")
+        with_diff(stock.source, fix.diff, BPF_FIX, "--reverse")
+        source = stock.source
+    return replace(stock, source=source).kernel("release")
 
 
 @once
 def _project(project: Project, kernel: str) -> Project:
-    return project.variant("7.3" if kernel == MAINLINE else SERIES_BASE,
-                           "patched" if kernel == PATCHED else "stock")
+    base = bases.mainline() if kernel == MAINLINE else bases.default()
+    return project.variant(base.name, "patched" if kernel == PATCHED else "stock")
 
 
 def _guest(project: Project, kernel: str) -> Guest:
@@ -126,7 +125,7 @@ def _measure(project: Project, kernel: str, commands: set[str]) -> dict[str, Fig
         not command.endswith(" none"), not command.endswith(" cpu_wide"),
         not command.startswith("hot-path"), command))
     return measure.measure(_guest(project, kernel), kernel, ordered,
-                               project.options.timeout or 600)
+                           project.options.timeout or 600)
 
 
 def judge(row: Row, figures: Figures) -> Line:
@@ -144,7 +143,8 @@ def judge(row: Row, figures: Figures) -> Line:
 
     verdict = "aim met" if within(row.aim) else "holds" if within(row.must) else report.FAILS
     baseline = f"{row.baseline}, reopening" if row.theirs else row.baseline
-    return Line(row.title, baseline, theirs, ours, row.ratio, row.must, row.aim, verdict)
+    return Line(row.title, baseline, theirs, ours, row.ratio, row.must, row.aim, verdict,
+                bases.mainline().name if row.baseline == MAINLINE else "")
 
 
 def is_linear(figures: dict[str, Figure]) -> bool:
@@ -217,7 +217,7 @@ def run(project: Project) -> None:
         return not words or any(word.lower() in title.lower() for word in words)
 
     # Any other base has only the growth table.
-    usual = options.base == SERIES_BASE
+    usual = project.base.default
     rows = [row for row in ROWS if usual and chosen(row.title)]
     hotplug = usual and chosen(HOTPLUG)
     growth = [row for row in bench_growth.ROWS if chosen(f"growth:{row.title}")]

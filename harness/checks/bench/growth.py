@@ -15,6 +15,7 @@ from harness.guest.machine import Guest
 from harness.options import SCENARIOS
 from harness.project import Project
 
+PROGRAM = SCENARIOS / "bench/growth.c"
 SIZES = (10, 100, 1000)
 # At the largest size, as a share of stock
 LIMIT = 1.10
@@ -33,7 +34,7 @@ class Price:
 @dataclass(frozen=True)
 class Row:
     title: str
-    arguments: str  # of bench/growth.c, with N for the size
+    arguments: str  # of PROGRAM, with N for the size
     price: Price | None = None
 
     def command(self, size: int) -> str:
@@ -209,15 +210,15 @@ ROWS = [*_SWITCHES, *_WAITING, *_HITS, *_CALLS, *_CPU_WIDE]
 def _guest(project: Project) -> Guest:
     """It has no perf, so that only a kernel needs building."""
     options = project.options
-    root = Initramfs(Path("/bin/busybox"))
-    root.add_file("files/growth", project.compiled(SCENARIOS / "bench/growth.c"))
+    root = Initramfs()
+    root.add_file("files/growth", project.compiled(PROGRAM))
     return Guest(options.arch, project.machine(options.pmu), project.kernel, root,
                  measure.CPUS, f"{measure.APPEND} {options.append}", INSTRUCTION_CLOCK)
 
 
 def _measure(project: Project, commands: list[str]) -> dict[str, Figure]:
     return measure.measure(_guest(project), f"{project.options.kernel}, growth", commands,
-                               project.options.timeout or 1800)
+                           project.options.timeout or 1800)
 
 
 def _measure_once(project: Project, commands: list[str]) -> dict[str, Figure]:
@@ -227,7 +228,7 @@ def _measure_once(project: Project, commands: list[str]) -> dict[str, Figure]:
         (into / "figures").write_text(json.dumps([astuple(figures[each]) for each in commands]))
 
     guest = _guest(project)
-    key = cache.key(guest.kernel, project.compiled(SCENARIOS / "bench/growth.c"), guest.append,
+    key = cache.key(guest.kernel, project.compiled(PROGRAM), guest.append,
                     *guest.machine, *guest.extra, *commands)
     saved = json.loads((cache.artifact("growth", key, fill) / "figures").read_text())
     return {command: Figure(*figure) for command, figure in zip(commands, saved)}

@@ -3,7 +3,6 @@
 
 import re
 import shlex
-import tempfile
 
 from harness.checks.bench.report import Figure
 from harness.errors import Error
@@ -21,10 +20,7 @@ def measure(guest: Guest, name: str, commands: list[str], timeout: int) -> dict[
     say(f"Measuring on {name}")
     script = "".join(f"printf '%s: ' {shlex.quote(command)}; {command} || exit\n"
                      for command in commands)
-    with tempfile.TemporaryFile() as file:
-        outcome = guest.run(script, timeout, file, f"bench {name}")
-        file.seek(0)
-        text = file.read().decode(errors="replace")
+    outcome, text, _ = guest.capture(script, timeout, f"bench {name}")
     figures = {command: Figure(float(value), float(noise))
                for command, value, noise in FIGURE.findall(text)}
     if outcome.problem or outcome.status or set(figures) != set(commands):

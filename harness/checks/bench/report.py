@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
+from harness.checks.table import table
+
 FAILS = "FAILS"
 COLOURS = {"aim met": "#2e7d5b", "holds": "#5b8db8", FAILS: "#c0392b"}
 
@@ -29,6 +31,7 @@ class Line:
     must: float
     aim: float | None
     verdict: str
+    other_base: str  # that of the baseline, if it is not the patched kernel's
 
     @property
     def ratio(self) -> float | None:
@@ -56,15 +59,6 @@ class Growth:
         return self.ratio <= self.must
 
 
-def _table(heading: list[str], rows: list[list[str]], words: set[int]) -> str:
-    """The columns in `words` are aligned left, and the others right."""
-    widths = [max(map(len, column)) for column in zip(heading, *rows)]
-    rule = ["-" * (width - 1) + ("-" if n in words else ":") for n, width in enumerate(widths)]
-    return "".join("| " + " | ".join(cell.ljust(width) if n in words else cell.rjust(width)
-                                     for n, (cell, width) in enumerate(zip(row, widths))) + " |\n"
-                   for row in (heading, rule, *rows))
-
-
 def comparison(lines: list[Line]) -> str:
     def cells(line: Line) -> list[str]:
         def limit(value: float | None) -> str:
@@ -76,8 +70,8 @@ def comparison(lines: list[Line]) -> str:
                 f"{max(line.theirs.noise, line.ours.noise):,.0f}", result, limit(line.must),
                 limit(line.aim), line.verdict]
 
-    return _table(["Work", "Against", "Theirs", "Patched", "Noise", "Ratio", "Must", "Aim",
-                   "Verdict"], [cells(line) for line in lines], {0, 1, 8})
+    return table(["Work", "Against", "Theirs", "Patched", "Noise", "Ratio", "Must", "Aim",
+                  "Verdict"], [cells(line) for line in lines], {0, 1, 8})
 
 
 def hotplug(figures: dict[int, tuple[Figure, Figure]], linear: bool) -> str:
@@ -86,8 +80,8 @@ def hotplug(figures: dict[int, tuple[Figure, Figure]], linear: bool) -> str:
     rows = [[f"{events:,}", str(cycle), f"{cycle.noise:,.0f}",
              f"{(cycle.value - idle) / events:,.0f}" if events else "", str(stretch)]
             for events, (cycle, stretch) in figures.items()]
-    return _table(["Dormant events", "Offline and online", "Noise", "For each event",
-                   "Longest with interrupts off"], rows, set()) + (
+    return table(["Dormant events", "Offline and online", "Noise", "For each event",
+                  "Longest with interrupts off"], rows, set()) + (
         f"\nThe cost must be linear in the number of events: {'holds' if linear else FAILS}.\n")
 
 
@@ -100,9 +94,9 @@ def growth(lines: list[Growth]) -> str:
 
     heading = ["Work", *(f"{kernel}, {size:,}" for size in lines[0].figures
                          for kernel in ("Stock", "Patched")), "Noise", "Ratio", "Must", "Verdict"]
-    text = _table(heading, [cells(line) for line in lines], {0, len(heading) - 1})
+    text = table(heading, [cells(line) for line in lines], {0, len(heading) - 1})
     if prices := [[line.title, line.reason] for line in lines if line.reason]:
-        text += "\n" + _table(["Priced work", "What it pays for"], prices, {0, 1})
+        text += "\n" + table(["Priced work", "What it pays for"], prices, {0, 1})
     return text
 
 
@@ -136,7 +130,7 @@ def chart(lines: list[Line]) -> str:
                   text(left + unit * share, bottom + 16, f"{share:g}", "middle")]
     for n, (line, ratio) in enumerate(bars):
         y = top + step * n
-        against = " (against 7.3)" if "7.3" in line.baseline else ""
+        against = f" (against {line.other_base})" if line.other_base else ""
         parts += [text(left - 8, y + 15, line.title + against, "end"),
                   f'<rect x="{left}" y="{y + 4}" width="{unit * max(ratio, 0):.1f}" height="14" '
                   f'fill="{COLOURS[line.verdict]}"/>',

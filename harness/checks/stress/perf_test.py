@@ -10,7 +10,7 @@ from harness import cache, debian
 from harness.guest.machine import Guest
 from harness.project import Project
 from harness.source.git import Source
-from harness.steps import JOBS, new_log, output, say
+from harness.steps import JOBS, output, say
 
 TESTS = "tools/perf/tests"
 # From the best to the worst
@@ -74,11 +74,11 @@ def run(project: Project) -> list[str]:
     guests = {kernel: _guest(project, kernel) for kernel in ("stock", "patched")}
 
     def run_one(kernel: str, guest: Guest) -> tuple[dict[str, str], str]:
-        log = new_log(f"perf test {kernel}")
-        say(f"Running perf test, {kernel} (log: {log})")
-        with open(log, "wb") as file:
-            outcome = guest.run(SCRIPT, project.options.timeout or 3600, file, kernel)
-        return verdicts(log.read_text(errors="replace")), outcome.problem
+        say(f"Running perf test, {kernel}")
+        outcome, text, log = guest.capture(SCRIPT, project.options.timeout or 3600,
+                                           f"perf test {kernel}")
+        say(f"  {kernel} has ended (log: {log})")
+        return verdicts(text), outcome.problem
 
     with ThreadPoolExecutor(JOBS) as pool:
         (stock, stock_problem), (patched, problem) = pool.map(run_one, guests, guests.values())

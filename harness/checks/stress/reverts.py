@@ -3,17 +3,15 @@
 
 import os
 import re
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from harness import cache
+from harness.build.variant import with_diff
 from harness.checks.stress import scenes, tester
 from harness.checks.stress.tester import Totals
 from harness.errors import Error
-from harness.options import HARNESS
 from harness.project import Project
-from harness.source.git import Git, Source
+from harness.source.git import Source
 from harness.steps import say
 
 # The subject of each fix, and the mode that is to catch its absence. They change no header.
@@ -25,31 +23,17 @@ MODES = ("model", "race")
 PATIENCE = Totals(1_000_000, 100)
 # A fix that is part of a larger patch, or that later ones build on, cannot be reverted. Each diff
 # here puts its fault back, and its "Caught by:" line names a mode or a kind of scene.
-FAULTS = HARNESS / "checks/stress/faults"
+FAULTS = Path(__file__).with_name("faults")
 
 
-def _without(source: Source, head: str, subject: str, scratch: Path) -> Source:
+def _without(source: Source, head: str, subject: str) -> Source:
     """`source`, less the change of one commit below `head`."""
-    git = Git(source.git.folder, scratch / "index")
     commits = dict(line.split(" ", 1)[::-1]
-                   for line in git("log", "--format=%H %s", f"base..{head}").splitlines())
+                   for line in source.git("log", "--format=%H %s", f"base..{head}").splitlines())
     if not (fix := commits.get(f"perf/core: {subject}")):
         raise Error(f"the series has no fix called '{subject}'")
-
-    git("read-tree", source.revision)
-    done = git.attempt("apply", "--cached", "--reverse", "-C1", stdin=git.raw("show", fix))
-    if done.returncode:
-        raise Error(f"'{subject}' cannot be reverted alone:\n{done.stderr}")
-    return replace(source, revision=git("write-tree"))
-
-
-def _with(source: Source, fault: Path, scratch: Path) -> Source:
-    git = Git(source.git.folder, scratch / "index")
-    git("read-tree", source.revision)
-    done = git.attempt("apply", "--cached", "-C1", stdin=fault.read_text())
-    if done.returncode:
-        raise Error(f"{fault} no longer applies to the series:\n{done.stderr}")
-    return replace(source, revision=git("write-tree"))
+    return with_diff(source, source.git.raw("show", fix), f"the revert of '{subject}'",
+                     "--reverse", "-C1")
 
 
 def kind_of(fault: Path) -> str:
@@ -64,11 +48,9 @@ def faulty_sources(project: Project) -> dict[str, tuple[str, Source]]:
     """By its name, what is to catch each fault that TESTS chooses, and the source that has it."""
     source, words = project.patched, os.environ.get("TESTS", "").split()
     head = "HEAD" if source.git == project.work_tree.git else source.revision
-    with tempfile.TemporaryDirectory(dir=cache.part("tmp")) as scratch:
-        faults = {fault.stem: (kind_of(fault), _with(source, fault, Path(scratch)))
-                  for fault in sorted(FAULTS.glob("*.diff"))}
-        faults |= {subject: (mode, _without(source, head, subject, Path(scratch)))
-                   for subject, mode in FIXES.items()}
+    faults = {fault.stem: (kind_of(fault), with_diff(source, fault.read_text(), str(fault), "-C1"))
+              for fault in sorted(FAULTS.glob("*.diff"))}
+    faults |= {subject: (mode, _without(source, head, subject)) for subject, mode in FIXES.items()}
     faults = {name: fault for name, fault in faults.items()
               if not words or any(word in name for word in words)}
     if not faults:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.checks.stress import tester
 from harness.project import Project
-from harness.steps import new_log, say
+from harness.steps import say
 
 KINDS = ("samplers", "idle", "regroup", "storm", "crowd")
 # How many times scene_test's own size the run is at SIZE=100
@@ -113,10 +113,9 @@ class Script:
         guest.kernel = kernel
         title = f"scenes {self.kind} {title}"
         command = f"scene_test -t {self.kind} seed={self.seed} size={TIMES * self.percent}"
-        log, start = new_log(title), time.monotonic()
-        with open(log, "wb") as file:
-            outcome = guest.run(command, self.project.options.timeout or timeout, file, title)
-        scenes = parse(log.read_text(errors="replace"))
+        start = time.monotonic()
+        outcome, text, log = guest.capture(command, self.project.options.timeout or timeout, title)
+        scenes = parse(text)
         return Play(scenes, outcome.problem or ("" if scenes else f"no scene began (log: {log})"),
                     round(time.monotonic() - start))
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from harness.checks.results import Verdict, parse
 from harness.guest.machine import Guest
 from harness.project import Project
-from harness.steps import new_log
 
 # Hotplug, cgroup moves and the last close of a tracepoint all wait for RCU.
 APPEND = "rcupdate.rcu_expedited=1"
@@ -54,10 +53,7 @@ def command(mode: str, seed: int, size: Totals) -> str:
 
 def run(guest: Guest, script: str, timeout: int, title: str) -> Report:
     """`script` runs stress_test once, and fails if that does."""
-    log = new_log(f"stress {title}")
-    with open(log, "wb") as file:
-        outcome = guest.run(script, timeout, file, title)
-    text = log.read_text(errors="replace")
+    outcome, text, log = guest.capture(script, timeout, f"stress {title}")
     totals = TOTALS.findall(text)
     complaint = re.search(r":(?:model|race):((?:episode|round) .*)", text)
     replay = re.search(r"^# (stress_test .*replay=.*)", text, re.MULTILINE)

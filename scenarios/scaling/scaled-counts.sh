@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# in-guest.sh MILLIONS: cgroups a and b share CPU 1. a retires that many million instructions
+# scaled-counts.sh MILLIONS: cgroups a and b share CPU 1. a retires that many million instructions
 # and b half as many, and perf stat counts them with more events than the PMU has counters.
 
 a=$1
