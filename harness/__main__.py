@@ -107,7 +107,7 @@ def apply(project: Project) -> None:
                     f"{' '.join(project.options.topics) or 'this series'}, and was not changed")
     say("Added, with the number of patches: "
         + ", ".join(f"{topic} ({count})" for topic, count in outcome.added.items()))
-    say(f"Patched {len(outcome.files)} files in {folder}, and committed nothing. For one commit a "
+    say(f"Patched {len(outcome.files)} files in {folder}, and committed nothing.\nFor one commit a "
         "patch, use `make series` instead")
 
 
