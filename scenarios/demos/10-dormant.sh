@@ -13,13 +13,15 @@ count() {
 }
 
 echo "=== Dormant events: 1,000 page faults on CPU 1 before each of 10 offline cycles"
-count
 if [ ! -e $sysctl ]; then
+	count
 	echo "This kernel has no dormant events, so the first cycle ends the count."
 	exit
 fi
 
-echo "--- As on stock: the first cycle ends the count"
-echo "\$ echo 0 > $sysctl"
-echo 0 > $sysctl
-count
+for level in 1 0; do
+	[ $level = 1 ] || echo "--- As on stock: the first cycle ends the count"
+	echo "\$ echo $level > $sysctl"
+	echo $level > $sysctl
+	count
+done
