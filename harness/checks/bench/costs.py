@@ -95,7 +95,7 @@ def _bpf_fixed(project: Project) -> Path:
         source = with_diff(stock.source, fix.diff, BPF_FIX)
     except Error:
         # A base that has gained the fix needs nothing.
-        with_diff(stock.source, fix.diff, BPF_FIX, "--reverse")
+        with_diff(stock.source, fix.diff, BPF_FIX, reverse=True)
         source = stock.source
     return replace(stock, source=source).kernel("release")
 

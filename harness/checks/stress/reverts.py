@@ -32,8 +32,8 @@ def _without(source: Source, head: str, subject: str) -> Source:
                    for line in source.git("log", "--format=%H %s", f"base..{head}").splitlines())
     if not (fix := commits.get(f"perf/core: {subject}")):
         raise Error(f"the series has no fix called '{subject}'")
-    return with_diff(source, source.git.raw("show", fix), f"the revert of '{subject}'",
-                     "--reverse", "-C1")
+    return with_diff(source, source.git.raw("show", "--format=", fix),
+                     f"the revert of '{subject}'", reverse=True)
 
 
 def kind_of(fault: Path) -> str:
@@ -48,7 +48,7 @@ def faulty_sources(project: Project) -> dict[str, tuple[str, Source]]:
     """By its name, what is to catch each fault that TESTS chooses, and the source that has it."""
     source, words = project.patched, os.environ.get("TESTS", "").split()
     head = "HEAD" if source.git == project.work_tree.git else source.revision
-    faults = {fault.stem: (kind_of(fault), with_diff(source, fault.read_text(), str(fault), "-C1"))
+    faults = {fault.stem: (kind_of(fault), with_diff(source, fault.read_text(), str(fault)))
               for fault in sorted(FAULTS.glob("*.diff"))}
     faults |= {subject: (mode, _without(source, head, subject)) for subject, mode in FIXES.items()}
     faults = {name: fault for name, fault in faults.items()
