@@ -23,8 +23,9 @@ from harness.steps import JOBS, Command, Step, run, say
 PACKAGES = ["flake8", "mypy", "perl", "shellcheck", "sparse"]
 DIAGNOSTIC = re.compile(r"(\S+?):(\d+):\d+: (?:warning|error): .*")
 # Whoever submits signs off, and MAINTAINERS covers our paths by patterns.
+# A base is a release without its history, so no commit can be checked for a Fixes: tag.
 CHECKPATCH = ["--strict", "--no-signoff", "--no-tree", "--quiet", "--show-types", "--color=never",
-              "--ignore", "FILE_PATH_CHANGES"]
+              "--ignore", "FILE_PATH_CHANGES,MISSING_FIXES_TAG"]
 # What a patch to these paths cannot avoid: perf test takes a script's second line for its name,
 # a BPF program's load-time constants are volatile, and the macro that prints an attr is called
 # PRINT_ATTRf.

@@ -46,12 +46,12 @@ void perf_park_context(int cpu)
 		WARN_ON_ONCE(smp_call_function_single(cpu, __perf_park_context, NULL, 1));
 
 	list_for_each_entry_safe(event, next, &ctx->event_list, event_entry) {
-		guard(raw_spinlock_irq)(&ctx->lock);
-
+		raw_spin_lock_irq(&ctx->lock);
 		if (perf_event_survives(event))
 			perf_event_update_userpage(event);
 		else
 			perf_event_evict(event);
+		raw_spin_unlock_irq(&ctx->lock);
 	}
 }
 
@@ -115,15 +115,17 @@ static bool perf_suspended;
 static bool perf_has_survivor(struct perf_event_context *ctx)
 {
 	struct perf_event *event;
+	bool found = false;
 
-	guard(raw_spinlock)(&ctx->lock);
-
+	raw_spin_lock(&ctx->lock);
 	list_for_each_entry(event, &ctx->event_list, event_entry) {
-		if (perf_event_survives(event))
-			return true;
+		found = perf_event_survives(event);
+		if (found)
+			break;
 	}
+	raw_spin_unlock(&ctx->lock);
 
-	return false;
+	return found;
 }
 
 /* The groups that the suspend took off, in the order in which they were on */

@@ -79,8 +79,9 @@ void perf_dormancy_start(struct perf_event *event, struct perf_event_context *ct
 	if (!perf_event_survives(event))
 		return;
 
-	guard(raw_spinlock_irq)(&ctx->lock);
+	raw_spin_lock_irq(&ctx->lock);
 	event->dormancy_base = perf_dormancy_now(event->cpu);
+	raw_spin_unlock_irq(&ctx->lock);
 }
 
 /* An event that cannot be dormant never has been: its status is all zeroes. */
@@ -100,11 +101,12 @@ int perf_event_dormant_status(struct perf_event *event,
 	if (perf_event_survives(event)) {
 		struct perf_dormancy now;
 
-		guard(raw_spinlock_irq)(&event->ctx->lock);
+		raw_spin_lock_irq(&event->ctx->lock);
 		now = perf_dormancy_now(event->cpu);
 		status.flags = event->ctx->parked ? PERF_DORMANT_PARKED : 0;
 		status.wakes = now.wakes - event->dormancy_base.wakes;
 		status.dormant_ns = now.ns - event->dormancy_base.ns;
+		raw_spin_unlock_irq(&event->ctx->lock);
 	}
 
 	status.size = min_t(u32, size, sizeof(status));

@@ -144,12 +144,12 @@ void perf_event_finish_throttle(struct perf_event *event)
 {
 	struct perf_event *member, *leader;
 
-	guard(raw_spinlock)(&event->ctx->lock);
+	raw_spin_lock(&event->ctx->lock);
 
 	leader = event->group_leader;
 	if (event->state != PERF_EVENT_STATE_ACTIVE || event->hw.interrupts != MAX_INTERRUPTS ||
 	    (perf_event_is_discrete(event) && !leader->nr_siblings))
-		return;
+		goto unlock;
 
 	/* A driver that buffers its samples has since counted those from before the stop. */
 	if (event->held == PERF_HELD_COUNT && (event->hw.state & PERF_HES_STOPPED))
@@ -167,6 +167,8 @@ void perf_event_finish_throttle(struct perf_event *event)
 		perf_event_update_userpage(member);
 	}
 	perf_pmu_enable(leader->pmu_ctx->pmu);
+unlock:
+	raw_spin_unlock(&event->ctx->lock);
 }
 
 /* Leave the time for which a clock was held out of its count and its period. */

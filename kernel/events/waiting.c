@@ -239,11 +239,12 @@ static bool is_waiting(struct perf_event *event)
 }
 
 /*
- * Lock the context that @task has now, if it has one. Unlike
+ * Lock the context that @task has now, in *@locked, if it has one. Unlike
  * perf_lock_task_context() this takes no reference, since the scheduler's locks
  * are held and the last one could not be dropped. The caller is in RCU.
  */
-static struct perf_event_context *perf_lock_waiting_context(struct task_struct *task)
+static inline bool perf_lock_waiting_context(struct task_struct *task,
+					     struct perf_event_context **locked)
 {
 	struct perf_event_context *ctx;
 
@@ -251,12 +252,14 @@ static struct perf_event_context *perf_lock_waiting_context(struct task_struct *
 
 	while ((ctx = rcu_dereference_raw(task->perf_event_ctxp))) {
 		raw_spin_lock(&ctx->lock);
-		if (ctx == READ_ONCE(task->perf_event_ctxp))
-			break;
+		if (ctx == READ_ONCE(task->perf_event_ctxp)) {
+			*locked = ctx;
+			return true;
+		}
 		raw_spin_unlock(&ctx->lock);
 	}
 
-	return ctx;
+	return false;
 }
 
 /*
@@ -298,8 +301,7 @@ void __perf_event_task_migrate(struct task_struct *task, int cpu)
 
 	guard(rcu)();
 
-	ctx = perf_lock_waiting_context(task);
-	if (!ctx)
+	if (!perf_lock_waiting_context(task, &ctx))
 		return;
 
 	for (event = first_waiter(ctx, &anywhere); event; event = next_waiter(event, &anywhere))
@@ -423,8 +425,7 @@ void perf_tp_event_target_task(struct task_struct *task, u64 count,
 	guard(irqsave)();
 	guard(rcu)();
 
-	ctx = perf_lock_waiting_context(task);
-	if (!ctx)
+	if (!perf_lock_waiting_context(task, &ctx))
 		return;
 
 	for (event = first_waiter(ctx, &key); event; event = next_waiter(event, &key)) {
