@@ -27,7 +27,7 @@ Targets
 Variables (the first value is the default)
   KERNEL=patched|stock   ARCH=x86_64|arm64   FLAVOR=release|debug   BASE=6.12|7.3
   TOPIC='a b'            only those topics and what they need (default: all), for topics, demo, run,
-                         deb, apply, series, test, test-all and check-series
+                         deb, apply, series, test, test-all and check-series; stable/<file> is one fix
   CPUS=4                 the guest's CPUs
   TIMEOUT=600            seconds before a guest counts as hung; more for debug tests and stress
   TESTS='a b'            only the boots and test programs whose names contain a or b

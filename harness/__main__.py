@@ -87,8 +87,8 @@ def series(project: Project) -> None:
     debian.require(SOURCE_PACKAGES, install=False)
     folder = path("OUT") or REPO / "outgoing"
     patches = mail.write_series(project.saved, project.series, folder)
-    say(f"Wrote a cover letter and {len(patches)} patches. In a Linux {project.stock.version} "
-        f"tree:\n  git am {shlex.quote(str(folder))}/*.patch")
+    say(f"Wrote a cover letter and {len(patches)} patch{'es' if patches[1:] else ''}. In a Linux "
+        f"{project.stock.version} tree:\n  git am {shlex.quote(str(folder))}/*.patch")
 
 
 def apply(project: Project) -> None:
@@ -107,8 +107,8 @@ def apply(project: Project) -> None:
                     f"{' '.join(project.options.topics) or 'this series'}, and was not changed")
     say("Added, with the number of patches: "
         + ", ".join(f"{topic} ({count})" for topic, count in outcome.added.items()))
-    say(f"Patched {len(outcome.files)} files in {folder}, and committed nothing.\nFor one commit a "
-        "patch, use `make series` instead")
+    say(f"Patched {len(outcome.files)} file{'s' if outcome.files[1:] else ''} in {folder}, and "
+        "committed nothing")
 
 
 def _packages(project: Project, *tools: str) -> list[Path]:

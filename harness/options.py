@@ -41,6 +41,12 @@ def path(name: str) -> Path | None:
     return Path(value).expanduser().resolve() if value else None
 
 
+def _topic(word: str) -> str:
+    """A patch may be given by its path, or as its series file has it."""
+    topic, *rest = word.removeprefix("patches/").rstrip("/").split("/")
+    return "/".join([topic, *rest[-1:]])
+
+
 @dataclass(frozen=True)
 class Options:
     base: str
@@ -59,7 +65,7 @@ class Options:
     def from_environment(cls) -> "Options":
         base = _choice("BASE", *dict.fromkeys([bases.default().name, *bases.every()]))
         return cls(base=base,
-                   topics=tuple(os.environ.get("TOPIC", "").split()),
+                   topics=tuple(map(_topic, os.environ.get("TOPIC", "").replace(",", " ").split())),
                    arch=_choice("ARCH", "x86_64", "arm64"),
                    kernel=_choice("KERNEL", "patched", "stock"),
                    flavor=_choice("FLAVOR", "release", "debug"),

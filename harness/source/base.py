@@ -35,10 +35,10 @@ def base_of(tree: Path, name: str, expected: str | None) -> str:
         raise Error(f"{name} is not a Linux source tree: it needs Linux's top Makefile "
                     "and kernel/events/core.c")
     base = version.rpartition(".")[0]
-    if expected and base != expected:
-        raise Error(f"{name} is Linux {version}, but BASE is {expected}")
     if base not in bases.every():
         raise Error(f"{name} is Linux {version}, but the series is for: {', '.join(bases.every())}")
+    if expected and base != expected:
+        raise Error(f"{name} is Linux {version}, not {expected}: set BASE={base}")
     return base
 
 

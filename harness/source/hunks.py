@@ -3,7 +3,8 @@
 
 Git takes the match that is nearest to the hunk's line number. With a topic left out, or on another
 base, that number is far off, and core.c has many places that look alike. Here a hunk goes to the
-one place that matches more of its context than any other, or else nowhere.
+one place that matches more of its context than any other, or else nowhere. If only a part of its
+context matches, there must be no sign that its own place is another, which an edit has spoiled.
 """
 
 import re
@@ -44,6 +45,11 @@ class Hunk:
     @property
     def first_line(self) -> int:
         return int(re.split(r"[-, ]", self.header)[2])
+
+    @property
+    def heading(self) -> str:
+        """The start of the last line before it that begins with a word: mostly, its function."""
+        return self.header.split("@@", 2)[2].strip()
 
     @cached_property
     def above(self) -> list[str]:
@@ -117,11 +123,32 @@ def _matches(text: str, hunk: Hunk) -> Iterator[Place]:
         yield Place(hunk, start, end, above, below)
 
 
+def _is_under_heading(text: str, at: int, hunk: Hunk) -> bool:
+    own = {line[1:] for line in hunk.lines}
+    headings = re.findall(r"^[A-Za-z_$].*\n", text[:at], re.MULTILINE)
+    return next((line for line in headings[::-1] if line not in own), "").startswith(hunk.heading)
+
+
+def _is_in_doubt(text: str, place: Place) -> bool:
+    """Of a partial match. An edit leaves one side of the context whole, which shows its place."""
+    hunk, lines = place.hunk, f"\n{text}"
+    has_heading = f"\n{hunk.heading}" in lines
+    if has_heading and not _is_under_heading(text, place.start, hunk):
+        return True
+    above, below = "".join(hunk.above[::-1]), "".join(hunk.below)
+    sides = [found.start() == here
+             for side, here in ((above, place.start - len(above)), (below, place.end)) if side
+             for found in re.finditer(f"(?=\n{re.escape(side)})", lines)
+             if not has_heading or _is_under_heading(text, found.start(), hunk)]
+    return not all(sides) or not (has_heading or sides)
+
+
 def best_places(text: str, hunk: Hunk) -> list[Place]:
     """The hunk applies if there is exactly one."""
     places = list(_matches(text, hunk))
     least = min((place.unmatched for place in places), default=0)
-    return [place for place in places if place.unmatched == least]
+    best = [place for place in places if place.unmatched == least]
+    return [] if least and len(best) == 1 and _is_in_doubt(text, best[0]) else best
 
 
 def unambiguous(diff: Callable[[int], str], before: str, after: str) -> str:

@@ -50,15 +50,16 @@ def _listing(series: Series, numbers: dict[str, list[int]]) -> str:
     asked = {name.partition("/")[0] for name in series.asked} or set(numbers)
     own = [topic for topic in numbers if topic in asked]
     if not (needed := [topic for topic in numbers if topic not in asked]):
-        return f"The patches are:\n\n{rows(own)}"
-    return (f"These patches are of other topics, and are here because they are needed:\n\n"
+        return f"The patches, by topic and by what it cures:\n\n{rows(own)}"
+    return ("These patches are of other topics, and are here because they are needed.\n"
+            "Each line says what its topic cures:\n\n"
             f"{rows(needed)}\n\nThese are the series' own:\n\n{rows(own)}")
 
 
 def _letter(series: Series) -> str:
     """That of the one topic, or else the general one."""
-    one = len(set(series.asked)) == 1 and series.asked[0] in series.topics
-    letter = read(series.folder / (series.asked[0] if one else "") / LETTER).rstrip()
+    asked = {name.partition("/")[0] for name in series.asked}
+    letter = read(series.folder / (asked.pop() if len(asked) == 1 else "") / LETTER).rstrip()
     return letter if LISTING in letter else f"{letter}\n\n{LISTING}"
 
 
@@ -66,8 +67,9 @@ def write_series(source: Source, series: Series, folder: Path) -> list[Path]:
     """The letter is not named *.patch, so that `git am *.patch` does not stop at it."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Error(f"{folder} is not an empty directory: remove it, or set OUT")
+    series.require_patches()
     if not (numbers := _numbers(source)):
-        raise Error(f"Linux {source.version} needs no patch of {' '.join(series.asked)}")
+        raise Error(f"Linux {source.version} has all of these patches already")
     subject, _, body = (_letter(series).replace("@VERSION@", source.version)
                         .replace(LISTING, _listing(series, numbers)).partition("\n\n"))
     cover, *patches = format_patches(source, folder, "--cover-letter")

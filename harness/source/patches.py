@@ -154,11 +154,18 @@ class Series:
         return topic in self.topics and (not file or self.topics[topic].alone and any(
             line.file == file for line in self.lines(topic)))
 
+    def _choices(self, name: str) -> str:
+        topic = self.topics.get(name.partition("/")[0])
+        if topic and topic.alone:
+            return "".join(f"\n  {patch.id}" for patch in self.load()
+                           if patch.topic == topic.name and not patch.empty)
+        return f" {', '.join(self.topics)}"
+
     def wanted(self) -> set[str]:
         """What was asked for, and all that it needs."""
         for name in self.asked:
             if not self._is_known(name):
-                raise Error(f"TOPIC names {name}, which is not one of: {', '.join(self.topics)}")
+                raise Error(f"TOPIC names {name}, which is not one of:{self._choices(name)}")
         return topics.with_needs(self.topics, self.asked or self.topics)
 
     def unknown_names(self) -> list[str]:
@@ -169,6 +176,12 @@ class Series:
                 ] + [f"{topic}/{line.file} is taken with {name}, which is no topic"
                      for topic in self.topics for line in self.lines(topic)
                      for name in line.only_with if name not in self.topics]
+
+    def require_patches(self) -> None:
+        """Without patches of its own, a topic has no use for those that it needs."""
+        if self.asked and not any({patch.topic, patch.id}.intersection(self.asked)
+                                  for patch in self.selected() if not patch.empty):
+            raise Error(f"{' '.join(self.asked)} has no patch for Linux {self.base}")
 
     def selected(self) -> list[Patch]:
         if not self.asked:

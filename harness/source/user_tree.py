@@ -15,12 +15,24 @@ from harness.source.changes import Change
 from harness.source.files import Files, Fit
 from harness.source.patches import Series
 
+HAS_SOME = ("\nThe tree has some of these patches. If they have been edited, or are of an earlier "
+            "release of the series, start from a tree that has none")
+
 
 @dataclass(frozen=True)
 class Outcome:
     there: list[str]  # the topics that the tree had
     added: Counter[str]  # how many patches it has gained of each topic
     files: list[str]  # those that changed
+
+
+def _wanted(series: Series, everything: list[Change], found: dict[str, Change]) -> set[str]:
+    """What `series` selects, and the patches that join one of its topics to one of the tree's."""
+    new = series.wanted()
+    present = new | {change.patch.topic for change in found.values()}
+    joints = [patch for change in everything if (patch := change.patch).only_with
+              and (topics := {patch.topic, *patch.only_with}) <= present and topics & new]
+    return {patch.id for patch in (*series.selected(), *joints) if not patch.empty}
 
 
 def add_topics(tree: Files, series: Series, everything: list[Change]) -> Outcome:
@@ -31,8 +43,7 @@ def add_topics(tree: Files, series: Series, everything: list[Change]) -> Outcome
     before = dict(tree)
     found = presence.take_out(tree, everything)
     there = presence.whole_topics(everything, found)
-    union = replace(series, asked=series.asked and (*series.asked, *there))
-    wanted = {patch.id for patch in union.selected() if not patch.empty}
+    wanted = _wanted(series, everything, found)
     if wanted.issubset(found):
         return Outcome(there, Counter(), [])
 
@@ -43,7 +54,7 @@ def add_topics(tree: Files, series: Series, everything: list[Change]) -> Outcome
             change = found.get(patch.id, change)
             fit = files.take(tree, change.diff)
             if fit is Fit.CONFLICT:
-                raise Error(apply.misfit(tree, change, "the tree"))
+                raise Error(apply.misfit(tree, change, "the tree") + (HAS_SOME if found else ""))
             if fit is Fit.APPLIED and patch.id not in found:
                 added[patch.topic] += 1
     return Outcome(there, added, sorted(name for name in tree if tree[name] != before.get(name)))
@@ -71,6 +82,7 @@ def _install(new: Path, target: Path, undo: ExitStack) -> None:
 
 def patch(tree: Path, series: Series) -> Outcome:
     """After any error, or an interrupt, no file has changed."""
+    series.require_patches()
     everything = changes.selected(replace(series, asked=()))
     try:
         excerpt = files.in_folder(tree, changes.names(everything))

@@ -20,7 +20,7 @@ from harness.source.worktree import WorkTree
 MAINLINE, OLDER = bases.mainline().name, bases.default().name
 CORE = "kernel/events/core.c"
 NEW = "kernel/events/new.c"
-LINES = "".join(f"line {n}\n" for n in range(1, 60))
+LINES = "".join(f"\tline {n}\n" for n in range(1, 60))
 TOPICS = """\
 [stable]
 cures = "Crashes"

@@ -151,12 +151,12 @@ class Backports(Case):
         self.assert_not_saved(self.old, "'Fix what is new' comes before 'Extend it' here")
 
     def test_a_work_tree_is_not_saved_as_another_base(self):
-        with self.assertRaisesRegex(Error, f"is Linux {OLDER}.1, but BASE is"):
+        with self.assertRaisesRegex(Error, f"is Linux {OLDER}.1, not "):
             WorkTree(self.old.folder, self.main.series()).save()
 
     def test_an_edit_to_a_new_file_reaches_the_older_base(self):
         write(self.repo / NEW, (self.repo / NEW).read_text().replace("line 2\n", "edited\n"))
-        self.assertRegex(self.old.applied(NEW), "edited\nline 3\nline 4\nported\n")
+        self.assertRegex(self.old.applied(NEW), "edited\n\tline 3\n\tline 4\n\tported\n")
 
     def test_an_edit_that_clashes_is_carried_over_in_git_am(self):
         write(self.repo / NEW, (self.repo / NEW).read_text().replace("line 5\n", "clash\n"))

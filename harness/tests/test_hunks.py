@@ -35,6 +35,23 @@ class Placing(Case):
         for old, new in (("c", "x"), ("e", "x"), ("c", "xc"), ("e", "ex")):
             self.assertEqual(taken(BLOCK.replace(old, new))[0], Fit.CONFLICT)
 
+    def test_an_edit_at_its_own_place_does_not_send_it_to_another(self):
+        for spoiled in (BLOCK.replace("d", "mine\nd"), BLOCK.replace("e", "x"), "x\nd\ne\nf\ng\n"):
+            for alike in ("c\nd\ne\n", BLOCK[2:], BLOCK[:-2]):
+                self.assertEqual(taken(spoiled + alike)[0], Fit.CONFLICT)
+
+    def test_a_partial_match_must_be_in_its_own_function(self):
+        diff = "diff --git a/f b/f\n@@ -2,4 +2,5 @@ own()\n \ta\n \tb\n+\tnew\n \tc\n \td\n"
+        for text, fit in (("own()\n\tb\n\tc\n", Fit.APPLIED),
+                          ("own()\n\tx\nother()\n\tb\n\tc\n\td\n", Fit.CONFLICT),
+                          ("renamed()\n\tb\n\tc\n\td\n", Fit.APPLIED),
+                          ("other()\n\tb\n\tc\n", Fit.CONFLICT)):
+            self.assertEqual(taken(text, diff)[0], fit)
+
+    def test_an_addition_that_has_been_edited_is_not_added_again(self):
+        diff = "diff --git a/f b/f\n@@ -1,4 +1,6 @@\n a\n }\n+new\n+}\n b\n c\n"
+        self.assertEqual(taken("a\n}\nedited\n}\nb\nc\n", diff)[0], Fit.CONFLICT)
+
     def test_a_change_that_is_there_does_not_go_to_a_place_that_looks_alike(self):
         self.assertEqual(taken(f"{EDITED}c\nd\ne\n")[0], Fit.THERE_ALREADY)
         self.assertEqual(taken(f"{EDITED[2:]}c\nd\ne\n")[0], Fit.CONFLICT)
@@ -52,7 +69,7 @@ class Placing(Case):
 
     def test_git_am_does_not_choose_either(self):
         self.save_three_patches()
-        loosely_both = "line 19\nline 20\nline 21\nline 18\nline 19\nfixed\nline 21\n"
+        loosely_both = "\tline 19\n\tline 20\n\tline 21\n\tline 18\n\tline 19\n\tfixed\n\tline 21\n"
         for text, message in ((LINES + LINES, "hunk @@ -17,7 .* fits in 2 places"),
                               (loosely_both, "fits better in reverse")):
             write(self.main.source / CORE, text)

@@ -175,7 +175,7 @@ class Inputs(Case):
 
     def test_a_wrong_source_is_named(self):
         write(self.main.source / "Makefile", makefile("2.6"))
-        for path, message in ((self.main.source, f"is Linux 2.6.1, but BASE is {MAINLINE}"),
+        for path, message in ((self.main.source, "is Linux 2.6.1, but the series is for"),
                               (self.repo, "is not a Linux source tree"),
                               (self.main.source / CORE, "neither a directory nor a readable")):
             with self.assertRaisesRegex(Error, message):

@@ -9,7 +9,7 @@ from harness.checks import selections
 from harness.errors import Error
 from harness.options import REPO, Options
 from harness.project import Project
-from harness.source import backports, mail, overview
+from harness.source import backports, mail, overview, user_tree
 from harness.source.git import identity
 from harness.source.patches import write
 from harness.steps import run
@@ -85,9 +85,15 @@ class Selecting(Case):
                          ["Add a file", "Cure a third", "Use the file"])
 
     def test_an_unknown_name_lists_the_known_ones(self):
-        for name in ("four", "stable/none.patch", "one/add-a-file.patch"):
+        for name in ("four", "one/add-a-file.patch"):
             with self.assertRaisesRegex(Error, "is not one of: stable, one, two, three$"):
                 self.main.patched(name)
+        with self.assertRaisesRegex(Error, "of:\n  stable/fix-it.patch\n  stable/fix-more.patch$"):
+            self.main.patched("stable/none.patch")
+
+    def test_names_as_people_write_them(self):
+        self.assertEqual(self.project("one/,two, patches/stable/6.12/fix-it.patch").options.topics,
+                         ("one", "two", "stable/fix-it.patch"))
 
     def test_a_selection_builds_in_a_checkout_of_its_own(self):
         self.assertEqual([self.project(topic).builder("patched").checkout for topic in ("", "one")],
@@ -104,7 +110,7 @@ class Selecting(Case):
 
     def test_the_letter_tells_needs_from_the_topics_own(self):
         self.assertRegex(self.letter("two"),
-                         rf"\[PATCH 0/3\] Second\n\nFor {MAINLINE}.1.\n\n.*needed:\n\n"
+                         rf"\[PATCH 0/3\] Second\n\nFor {MAINLINE}.1.\n\n.*needed.\n.*\n\n"
                          r" +1  stable: Crashes\n +2  one: .*\n\n.*own:\n\n +3  two: ")
         self.main.git("checkout", "-q", "base")
         self.main.git("am", *self.mailed, env=identity())
@@ -117,9 +123,11 @@ class Selecting(Case):
                                         r" +4-5  three: The third ill\n\nThe end")
 
     def test_a_topic_without_patches_is_not_mailed(self):
-        write(self.patches / "topics.toml", f'{TOPICS}[four]\ncures = "x"\n')
-        with self.assertRaisesRegex(Error, "needs no patch of four"):
+        write(self.patches / "topics.toml", f'{TOPICS}[four]\ncures = "x"\nneeds = ["one"]\n')
+        with self.assertRaisesRegex(Error, f"four has no patch for Linux {MAINLINE}"):
             self.letter("four")
+        with self.assertRaisesRegex(Error, f"four has no patch for Linux {MAINLINE}"):
+            user_tree.patch(self.main.source, self.main.series("four"))
 
     def test_the_listing(self):
         self.assertRegex(overview.table(self.main.series()),

@@ -60,6 +60,18 @@ class Applying(Case):
             self.assertEqual((outcome.there, outcome.added), (there, added))
         self.assert_whole_series()
 
+    def test_a_patch_that_the_user_took_out_stays_out(self):
+        self.patch("two")
+        write(self.source / CORE, (self.source / CORE).read_text().replace("fixed\n", "line 20\n"))
+        self.assertEqual(self.patch("three").added, {"three": 3})
+        self.assertNotIn("fixed", (self.source / CORE).read_text())
+
+    def test_an_edited_patch_is_a_conflict_only_when_it_is_needed(self):
+        self.patch("two")
+        write(self.source / CORE, (self.source / CORE).read_text().replace("fixed\n", "mine\n"))
+        self.assert_refused("fix-it.patch does not apply(.|\n)*have been edited")
+        self.assertEqual(self.patch("three").added, {"three": 3})
+
     def test_edits_to_a_file_of_ours_stay(self):
         self.patch("one")
         write(self.source / NEW, f"my edit\n{LINES}")
@@ -86,7 +98,7 @@ class Applying(Case):
 
     def test_the_tree_says_which_base_it_is(self):
         self.assertEqual(base.base_of(self.source, "It", None), MAINLINE)
-        with self.assertRaisesRegex(Error, f"It is Linux {MAINLINE}.1, but BASE is {OLDER}"):
+        with self.assertRaisesRegex(Error, f"{MAINLINE}.1, not {OLDER}: set BASE={MAINLINE}"):
             base.base_of(self.source, "It", OLDER)
         write(self.source / "Makefile", makefile("2.6"))
         with self.assertRaisesRegex(Error, f"It is Linux 2.6.1, but the series is for: .*{OLDER}"):
