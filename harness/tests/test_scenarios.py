@@ -48,7 +48,7 @@ class Boots(unittest.TestCase):
 
     def test_only_a_selected_topic_excuses_a_skip(self):
         case = "throttle_test:held.msr_*"
-        self.assertIn(case, choose({"gating"}, arch="arm64")[1])
+        self.assertIn(case, choose({"throttle"}, arch="arm64")[1])
         self.assertNotIn(case, choose({"times"}, arch="arm64")[1])
 
     def test_a_kselftest_that_no_file_names_still_runs(self):
