@@ -47,7 +47,7 @@ def _listing(series: Series, numbers: dict[str, list[int]]) -> str:
             initial_indent=f"{'-'.join(map(str, sorted({each[0], each[-1]}))):>9}  ")
             for topic, each in numbers.items() if topic in topics)
 
-    asked = {name.partition("/")[0] for name in series.asked} or set(numbers)
+    asked = series.asked_topics or set(numbers)
     own = [topic for topic in numbers if topic in asked]
     if not (needed := [topic for topic in numbers if topic not in asked]):
         return f"The patches, by topic and by what it cures:\n\n{rows(own)}"
@@ -58,7 +58,7 @@ def _listing(series: Series, numbers: dict[str, list[int]]) -> str:
 
 def _letter(series: Series) -> str:
     """That of the one topic, or else the general one."""
-    asked = {name.partition("/")[0] for name in series.asked}
+    asked = series.asked_topics
     letter = read(series.folder / (asked.pop() if len(asked) == 1 else "") / LETTER).rstrip()
     return letter if LISTING in letter else f"{letter}\n\n{LISTING}"
 

@@ -38,7 +38,7 @@ def table(series: Series) -> str:
     everything = [change for change in changes.selected(replace(series, asked=()))
                   if not change.patch.empty]
     ids, wanted = {change.patch.id for change in everything}, series.wanted()
-    shown = {name.partition("/")[0] for name in series.asked} | wanted
+    shown = series.asked_topics | wanted
     rows = [ROW.format("TOPIC", "PATCHES", "WITH NEEDS", "LINES", f"CURES (Linux {series.base})")]
     for topic in series.topics.values():
         if topic.name in shown:

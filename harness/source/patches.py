@@ -128,6 +128,11 @@ class Series:
     def topics(self) -> dict[str, Topic]:
         return topics.load(self.folder / "topics.toml")
 
+    @property
+    def asked_topics(self) -> set[str]:
+        """Those that were asked for, whole or in part."""
+        return {name.partition("/")[0] for name in self.asked}
+
     def mainline(self) -> "Series":
         return Series(self.repo, bases.mainline().name)
 

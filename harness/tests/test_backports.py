@@ -151,7 +151,7 @@ class Backports(Case):
         self.assert_not_saved(self.old, "'Fix what is new' comes before 'Extend it' here")
 
     def test_a_work_tree_is_not_saved_as_another_base(self):
-        with self.assertRaisesRegex(Error, f"is Linux {OLDER}.1, not "):
+        with self.assertRaisesRegex(Error, f"is Linux {OLDER}.1, not .*: set BASE={OLDER}"):
             WorkTree(self.old.folder, self.main.series()).save()
 
     def test_an_edit_to_a_new_file_reaches_the_older_base(self):

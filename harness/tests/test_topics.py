@@ -129,6 +129,11 @@ class Selecting(Case):
         with self.assertRaisesRegex(Error, f"four has no patch for Linux {MAINLINE}"):
             user_tree.patch(self.main.source, self.main.series("four"))
 
+    def test_a_fix_that_the_base_has_is_not_mailed(self):
+        write(self.main.source / CORE, LINES.replace("line 20\n", "fixed\n"))
+        with self.assertRaisesRegex(Error, "has all of these patches already"):
+            self.letter("stable/fix-it.patch")
+
     def test_the_listing(self):
         self.assertRegex(overview.table(self.main.series()),
                          r"\ntwo +1 +3 +4  The second ill\n +needs one, 1 of stable\n"

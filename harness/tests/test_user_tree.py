@@ -98,7 +98,8 @@ class Applying(Case):
 
     def test_the_tree_says_which_base_it_is(self):
         self.assertEqual(base.base_of(self.source, "It", None), MAINLINE)
-        with self.assertRaisesRegex(Error, f"{MAINLINE}.1, not {OLDER}: set BASE={MAINLINE}"):
+        with self.assertRaisesRegex(
+                Error, f"It is Linux {MAINLINE}.1, not {OLDER}: set BASE={MAINLINE}"):
             base.base_of(self.source, "It", OLDER)
         write(self.source / "Makefile", makefile("2.6"))
         with self.assertRaisesRegex(Error, f"It is Linux 2.6.1, but the series is for: .*{OLDER}"):
