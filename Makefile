@@ -29,6 +29,7 @@ Variables (the first value is the default)
   TOPIC='a b'            only those topics and what they need (default: all), for topics, demo, run,
                          deb, apply, series, test, test-all and check-series; stable/<file> is one fix
   CPUS=4                 the guest's CPUs
+  TOPOLOGY=sockets=2,threads=2   for run: its sockets, and the threads of a core (default: 1 each)
   TIMEOUT=600            seconds before a guest counts as hung; more for debug tests and stress
   TESTS='a b'            only the boots and test programs whose names contain a or b
   APPEND='...'           more of the kernel's command line

@@ -57,6 +57,7 @@ def run(project: Project) -> None:
             raise Error(f"FILES names two files called {file.name}")
     debian.require(project.packages(), install=False)
     guest = project.guest()
+    guest.monitor, guest.topology = guest.arch == "x86_64", project.options.topology
     project.add_tests(guest)
     for file in files:
         guest.root.add_program(f"files/{file.name}", file.absolute())

@@ -36,6 +36,21 @@ def number(name: str, most: int) -> int | None:
     return int(value)
 
 
+def _topology(cpus: int) -> str:
+    """QEMU's words for TOPOLOGY. A socket has as many cores as `cpus` takes."""
+    parts = {"sockets": 1, "threads": 1}
+    words = os.environ.get("TOPOLOGY", "").replace(",", " ").split()
+    for word in words:
+        name, _, value = word.partition("=")
+        if name not in parts or not (value.isascii() and value.isdecimal() and int(value)):
+            raise Error(f"TOPOLOGY takes sockets=N and threads=N, with N from 1, not '{word}'")
+        parts[name] = int(value)
+    if cpus % (parts["sockets"] * parts["threads"]):
+        raise Error(f"CPUS={cpus} is not a multiple of TOPOLOGY's {parts['sockets']} sockets "
+                    f"times {parts['threads']} threads")
+    return "".join(f",{name}={value}" for name, value in parts.items()) if words else ""
+
+
 def path(name: str) -> Path | None:
     value = os.environ.get(name)
     return Path(value).expanduser().resolve() if value else None
@@ -55,6 +70,7 @@ class Options:
     kernel: str
     flavor: str
     cpus: int
+    topology: str  # what follows the number of CPUs in QEMU's -smp
     timeout: int | None
     kernel_src: Path | None
     tree: Path
@@ -64,12 +80,14 @@ class Options:
     @classmethod
     def from_environment(cls) -> "Options":
         base = _choice("BASE", *dict.fromkeys([bases.default().name, *bases.every()]))
+        cpus = number("CPUS", 64) or 4
         return cls(base=base,
                    topics=tuple(map(_topic, os.environ.get("TOPIC", "").replace(",", " ").split())),
                    arch=_choice("ARCH", "x86_64", "arm64"),
                    kernel=_choice("KERNEL", "patched", "stock"),
                    flavor=_choice("FLAVOR", "release", "debug"),
-                   cpus=number("CPUS", 64) or 4,
+                   cpus=cpus,
+                   topology=_topology(cpus),
                    timeout=number("TIMEOUT", 1_000_000),
                    kernel_src=path("KERNEL_SRC"),
                    tree=path("TREE") or REPO / "linux" / base,

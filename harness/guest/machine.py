@@ -85,6 +85,7 @@ class Guest:
     append: str = ""
     extra: list[str] = field(default_factory=list)
     monitor: bool = False  # x86_64 only
+    topology: str = ""
 
     def run_cpus_in_parallel(self) -> None:
         """Only for arm64: QEMU then crashes x86 guests that patch their own code."""
@@ -99,7 +100,7 @@ class Guest:
     def _command(self, scratch: Path, log: Path, interactive: bool) -> list[str]:
         device = PORTS[self.arch][1]
         return [*self.machine, "-nodefaults", "-display", "none", "-no-reboot", "-m", "1G",
-                "-smp", str(self.cpus), "-kernel", str(self.kernel),
+                "-smp", f"{self.cpus}{self.topology}", "-kernel", str(self.kernel),
                 "-initrd", str(scratch / "initramfs"),
                 "-append", f"console={CONSOLE[self.arch]} {COMMAND_LINE} {self.append}",
                 "-chardev", f"file,id=console,path={_escaped(log)}", "-serial", "chardev:console",

@@ -54,9 +54,17 @@ class Run(unittest.TestCase):
         self.assertNotEqual(status, 0)
         self.assertIn("CMD failed with status 7", errors)
 
+    def test_a_guest_has_its_topology_and_wakes(self):
+        status, output, _ = make("run", "CPUS=8", "TOPOLOGY=sockets=2,threads=2", "TIMEOUT=120",
+                                 "CMD=echo mem > /sys/power/state && cd /sys/devices/system/cpu && "
+                                 "cat cpu7/topology/package_cpus_list cpu7/topology/core_cpus_list")
+        self.assertEqual((status, output), (0, "4-7\n6-7\n"))
+
     def test_bad_variables_are_named(self):
         for variable, message in (("KERNEL=new", "KERNEL=new is not one of: patched, stock"),
                                   ("CPUS=0", "CPUS=0 is not a whole number"),
+                                  ("TOPOLOGY=sockets=3", "CPUS=4 is not a multiple"),
+                                  ("TOPOLOGY=dies=2", "TOPOLOGY takes sockets=N and threads=N"),
                                   ("TIMEOUT=1m", "TIMEOUT=1m is not a whole number"),
                                   ("FILES=/absent", "FILES names /absent"),
                                   ("KERNEL_SRC=/absent", "KERNEL_SRC=/absent does not exist")):
