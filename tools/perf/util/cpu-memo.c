@@ -368,6 +368,26 @@ bool cpu_memo__has(int cpu)
 	return memo.known && cpu >= 0 && cpu < memo.nr_cpus && memo.known[cpu];
 }
 
+/*
+ * For the header: how many CPUs have been online. An older timechart takes that
+ * for a bound on their numbers, which holds of the CPUs online now if they have
+ * no hole. It must then hold of the known ones too.
+ */
+int cpu_memo__nr_online(void)
+{
+	struct perf_cpu_map *online = perf_cpu_map__new_online_cpus();
+	bool has_hole = perf_cpu_map__max(online).cpu >= (int)perf_cpu_map__nr(online);
+	int nr = 0;
+
+	for (int cpu = 0; cpu < memo.nr_cpus; cpu++) {
+		if (cpu_memo__has(cpu))
+			nr = has_hole ? nr + 1 : cpu + 1;
+	}
+
+	perf_cpu_map__put(online);
+	return nr;
+}
+
 /* The file @name in the topology directory of @cpu, or NULL. */
 const char *cpu_memo__topology(int cpu, const char *name)
 {

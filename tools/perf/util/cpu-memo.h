@@ -12,6 +12,7 @@ bool cpu_memo__update(void);
 
 bool cpu_memo__active(void);
 int cpu_memo__nr_cpus(void);
+int cpu_memo__nr_online(void);
 bool cpu_memo__has(int cpu);
 
 const char *cpu_memo__topology(int cpu, const char *name);
