@@ -7,15 +7,10 @@ set -eux
 online=/sys/devices/system/cpu/cpu1/online
 trap 'echo 1 > $online' EXIT
 
-# Run perf with a workload that brings CPU 1 up, runs cat there and takes it down, once
-# perf's second thread has read its topology and sleeps again.
+# Run perf with a workload that brings CPU 1 up, runs cat there and takes it down.
 cycle() {
 	echo 0 > $online
-	"$@" -- sh -c "echo 1 > $online; taskset 2 cat /dev/null
-		while grep -sl '^State:.[RD]' /proc/\$PPID/task/*/status | grep -qv task/\$PPID/; do
-			usleep 10000
-		done
-		echo 0 > $online"
+	"$@" -- sh -c "echo 1 > $online; taskset 2 cat /dev/null; echo 0 > $online"
 }
 
 # Both print the same for file $1, and stock's output is left in "out".
@@ -43,8 +38,8 @@ done
 perf-stock report --header-only -i stat.data | grep 'name = cs,'
 
 set -- record -B -N --no-bpf-event -a -e page-faults -c 1
-cycle perf "$@" --dormant -o ours.data
-cycle perf "$@" --dormant -o - > ours.pipe
+cycle perf "$@" -o ours.data
+cycle perf "$@" -o - > ours.pipe
 perf inject -i ours.data -o injected.data
 perf inject -i - -o - < ours.pipe > injected.pipe
 echo 1 > $online
@@ -53,6 +48,21 @@ for file in ours.data ours.pipe injected.data injected.pipe stock.data; do
 	both $file report --stdio -n --sort socket,cpu,comm
 	grep -E ' 000 +001 +cat' out
 	grep "of event 'page-faults'" out
+done
+
+# CPU 1 is offline throughout, and where the files are read as well.
+echo 0 > $online
+perf "$@" -o down.data -- cat /dev/null
+perf "$@" -o - -- cat /dev/null > down.pipe
+for file in down.data down.pipe; do
+	both $file report --stdio -n --sort socket,cpu,comm
+	grep -E ' 000 +000 +cat' out
+done
+perf stat record -o down.data -a -e page-faults -- cat /dev/null
+perf stat record -o - -a -e page-faults -- cat /dev/null > down.pipe
+for file in down.data down.pipe; do
+	both $file stat report
+	grep '^ *[1-9][0-9]*  *page-faults' out
 done
 
 # With the records it cannot, and says so.

@@ -6,6 +6,10 @@ online=/sys/devices/system/cpu/cpu1/online
 [ -e $online ] || { echo "This demo needs CPUS=2 or more"; exit 1; }
 taskset -p 1 $$ > /dev/null
 
+# At 0 only perf's own request makes an event dormant, so --no-dormant shows what stock does.
+sysctl=/proc/sys/kernel/perf_event_dormant
+[ ! -e $sysctl ] || echo 0 > $sysctl
+
 # Run perf stat on CPU 1, which starts in state $1. The CPU is switched just after perf has
 # printed an interval, so that each interval sees it up or down and the output can say which.
 watch_cpu() {
@@ -34,7 +38,7 @@ watch_cpu() {
 
 echo "=== Dormant events: counting on a CPU that is offline at the start"
 watch_cpu 0
-echo "--- As on stock: it does not start"
+echo "--- As on stock, with kernel.perf_event_dormant at 0: it does not start"
 watch_cpu 0 --no-dormant | head -n 4
 echo
 echo "--- As on stock, with CPU 1 online at the start: it never comes back"
@@ -51,8 +55,8 @@ done
 echo
 echo "=== A profile of all CPUs, started while CPU 1 is offline"
 echo 0 > $online
-echo "\$ perf record -a --dormant --dormant-records -e sched:sched_process_exec ..."
-perf record -q -a --dormant --dormant-records -e sched:sched_process_exec -o dormant.data -- \
+echo "\$ perf record -a --dormant-records -e sched:sched_process_exec ..."
+perf record -q -a --dormant-records -e sched:sched_process_exec -o dormant.data -- \
 	sh -c "for program in true uname; do
 		echo 1 > $online; taskset 2 /bin/\$program > /dev/null; echo 0 > $online
 	done"

@@ -6,6 +6,9 @@
  * and go again while perf sleeps. So a thread looks at each new CPU when its
  * uevent arrives. What it saw becomes known in cpu_memo__update() and nowhere
  * else: between two calls the answers do not change, and take no lock.
+ *
+ * perf may be recording its own system calls, so it makes none for this while
+ * no CPU comes.
  */
 #include <errno.h>
 #include <glob.h>
@@ -31,8 +34,9 @@
 #include "env.h"
 #include "header.h"
 #include "mutex.h"
+#include "userns.h"
 
-/* Uevents do not reach every network namespace. */
+/* Where uevents may not arrive */
 #define LOOK_ANYWAY_MS	1000
 
 static const char * const topology_files[] = {
@@ -64,7 +68,9 @@ static struct {
 	int			nr_cpus;
 	struct perf_cpu_map	*awaited;
 	char			***known;
+	bool			*wanted;
 	int			uevents;
+	int			timeout_ms;
 	/* For @seen. Once a CPU is known, only the updater touches its facts. */
 	struct mutex		lock;
 	char			***seen;
@@ -134,14 +140,18 @@ static char **read_cpu(struct perf_cpu cpu, const glob_t *pmu_lists)
 		return NULL;
 
 	scnprintf(dir, sizeof(dir), "%s/devices/system/cpu/cpu%d", sysfs__mountpoint(), cpu.cpu);
-	for (int i = 0; i < CACHES; i++) {
-		scnprintf(path, sizeof(path), "%s/topology/%s", dir, topology_files[i]);
-		facts[i] = read_line(path);
-	}
+
+	/* These are the first to go when the CPU does. */
 	for (int i = 0; i < NODE - CACHES; i++) {
 		scnprintf(path, sizeof(path), "%s/cache/index%d/%s", dir, i / NR_CACHE_FILES,
 			  cache_files[i % NR_CACHE_FILES]);
 		facts[CACHES + i] = read_line(path);
+		if (!facts[CACHES + i] && i % NR_CACHE_FILES == LEVEL)
+			break;
+	}
+	for (int i = 0; i < CACHES; i++) {
+		scnprintf(path, sizeof(path), "%s/topology/%s", dir, topology_files[i]);
+		facts[i] = read_line(path);
 	}
 	facts[NODE] = read_node(dir);
 	facts[PMU] = read_pmu(cpu, pmu_lists);
@@ -153,6 +163,20 @@ static char **read_cpu(struct perf_cpu cpu, const glob_t *pmu_lists)
 		free(facts[i]);
 	free(facts);
 	return NULL;
+}
+
+/* A CPU is online before it has its caches and its PMU. */
+static bool is_on_its_way_up(struct perf_cpu cpu)
+{
+	char path[PATH_MAX];
+	int state, target;
+
+	scnprintf(path, sizeof(path), "devices/system/cpu/cpu%d/hotplug/state", cpu.cpu);
+	if (sysfs__read_int(path, &state))
+		return false;
+
+	scnprintf(path, sizeof(path), "devices/system/cpu/cpu%d/hotplug/target", cpu.cpu);
+	return !sysfs__read_int(path, &target) && state < target;
 }
 
 /* Read the online CPUs that are new. Returns whether all awaited CPUs have been seen. */
@@ -167,6 +191,9 @@ static bool look(void)
 	mutex_lock(&memo.lock);
 	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, online) {
 		if (cpu.cpu >= memo.nr_cpus || memo.seen[cpu.cpu])
+			continue;
+
+		if (memo.known && !memo.wanted[cpu.cpu] && is_on_its_way_up(cpu))
 			continue;
 
 		if (!globbed) {
@@ -191,35 +218,54 @@ static bool look(void)
 	return complete;
 }
 
+/* Returns when a CPU may have come online. */
+static void wait_for_a_cpu(void)
+{
+	static const char prefix[] = "online@/devices/system/cpu/";
+	struct pollfd pollfd = { .fd = memo.uevents, .events = POLLIN };
+	char text[sizeof(prefix)] = "";
+
+	/* An error means that some uevents were dropped. */
+	while (strcmp(text, prefix) && poll(&pollfd, 1, memo.timeout_ms) > 0 &&
+	       recv(memo.uevents, text, sizeof(text) - 1, MSG_DONTWAIT) >= 0)
+		;
+}
+
 static void *watch(void *arg __maybe_unused)
 {
-	struct pollfd pollfd = { .fd = memo.uevents, .events = POLLIN };
-	char byte;
+	struct sched_param lowest = { .sched_priority = 1 };
+
+	/* A CPU may stay for milliseconds only, which is less than a turn on a busy machine. */
+	pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest);
 
 	/* Shared with this thread, it would keep the others from calling setns(). */
 	unshare(CLONE_FS);
 
-	while (!look()) {
-		poll(&pollfd, 1, LOOK_ANYWAY_MS);
-		/* What they say does not matter, nor whether some were dropped. */
-		while (recv(memo.uevents, &byte, sizeof(byte), MSG_DONTWAIT) > 0)
-			;
-	}
+	while (!look())
+		wait_for_a_cpu();
 
 	close(memo.uevents);
 	return NULL;
 }
 
-static int start_watching(void)
+/* Returns whether the uevents of CPUs are sure to arrive. */
+static bool listen_to_uevents(void)
 {
 	struct sockaddr_nl kernel = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+
+	memo.uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
+	return memo.uevents >= 0 &&
+	       !bind(memo.uevents, (struct sockaddr *)&kernel, sizeof(kernel)) &&
+	       userns__is_initial();
+}
+
+static void start_watching(void)
+{
 	sigset_t all, old;
 	pthread_t thread;
 	int err;
 
-	memo.uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
-	if (memo.uevents < 0 || bind(memo.uevents, (struct sockaddr *)&kernel, sizeof(kernel)))
-		pr_debug("Cannot listen for CPUs that come online, so polling: %m\n");
+	memo.timeout_ms = listen_to_uevents() ? -1 : LOOK_ANYWAY_MS;
 
 	/* The tools rely on signals to interrupt their own thread. */
 	sigfillset(&all);
@@ -227,7 +273,12 @@ static int start_watching(void)
 	err = pthread_create(&thread, NULL, watch, NULL);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 
-	return err ? -err : -pthread_detach(thread);
+	if (err) {
+		pr_debug("Cannot watch for CPUs that come online: error %d\n", err);
+		close(memo.uevents);
+	} else {
+		pthread_detach(thread);
+	}
 }
 
 static const char *fact(int cpu, int which)
@@ -297,7 +348,28 @@ static void learn(struct perf_cpu cpu)
 		join_siblings(cpu.cpu, CACHES + index * NR_CACHE_FILES + SHARED_BY);
 }
 
-/* Make known the CPUs that have been online since the last call. Returns whether there are any. */
+/* Something has run on @cpu: do not wait for the thread. Reads sysfs once for a CPU at most. */
+void cpu_memo__want(int cpu)
+{
+	if (!cpu_memo__active() || cpu < 0 || cpu >= memo.nr_cpus || memo.known[cpu] ||
+	    memo.wanted[cpu])
+		return;
+
+	mutex_lock(&memo.lock);
+	memo.wanted[cpu] = true;
+	mutex_unlock(&memo.lock);
+	look();
+}
+
+/* As cpu_memo__update(), but with all CPUs that are online now. Not for use in a loop. */
+void cpu_memo__catch_up(void)
+{
+	if (cpu_memo__active())
+		look();
+	cpu_memo__update();
+}
+
+/* Make known the CPUs that have been seen since the last call. Returns whether there are any. */
 bool cpu_memo__update(void)
 {
 	bool news = false;
@@ -307,8 +379,6 @@ bool cpu_memo__update(void)
 		cpu++;
 	if (!cpu_memo__active() || cpu == memo.nr_cpus)
 		return false;
-
-	look();
 
 	mutex_lock(&memo.lock);
 	for (; cpu < memo.nr_cpus; cpu++) {
@@ -329,28 +399,26 @@ bool cpu_memo__update(void)
 int cpu_memo__start(struct perf_cpu_map *cpus)
 {
 	int nr = min(perf_cpu_map__max(cpus).cpu + 1, (int)cpu__max_cpu().cpu);
-	int err = -ENOMEM;
+	bool complete;
 
 	memo.nr_cpus = max(nr, (int)cpu__max_present_cpu().cpu);
 	memo.seen = calloc(2 * memo.nr_cpus, sizeof(*memo.seen));
-	if (memo.seen) {
-		bool complete;
-
-		mutex_init(&memo.lock);
-		memo.awaited = perf_cpu_map__get(cpus);
-		complete = look();
-
-		memo.known = memo.seen + memo.nr_cpus;
-		memcpy(memo.known, memo.seen, memo.nr_cpus * sizeof(*memo.seen));
-
-		err = complete ? 0 : start_watching();
+	memo.wanted = calloc(memo.nr_cpus, sizeof(*memo.wanted));
+	if (!memo.seen || !memo.wanted) {
+		pr_err("No memory for the CPUs' topology\n");
+		return -ENOMEM;
 	}
 
-	if (err) {
-		errno = -err;
-		pr_err("Cannot follow the CPUs' topology: %m\n");
-	}
-	return err;
+	mutex_init(&memo.lock);
+	memo.awaited = perf_cpu_map__get(cpus);
+	complete = look();
+
+	memo.known = memo.seen + memo.nr_cpus;
+	memcpy(memo.known, memo.seen, memo.nr_cpus * sizeof(*memo.seen));
+
+	if (!complete)
+		start_watching();
+	return 0;
 }
 
 bool cpu_memo__active(void)

@@ -9,6 +9,8 @@ struct perf_cpu_map;
 
 int cpu_memo__start(struct perf_cpu_map *cpus);
 bool cpu_memo__update(void);
+void cpu_memo__want(int cpu);
+void cpu_memo__catch_up(void);
 
 bool cpu_memo__active(void);
 int cpu_memo__nr_cpus(void);

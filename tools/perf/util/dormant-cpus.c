@@ -3,25 +3,22 @@
  * Put offline CPUs into the maps of the events that can be opened there.
  *
  * Counts, rings and threads are laid out by the maps before anything is opened,
- * so this has to ask the kernel beforehand. It does so only when an offline CPU
- * is wanted.
+ * so this has to ask the kernel beforehand. It does so only when a CPU is offline.
+ *
+ * A CPU that neither -C nor --dormant names is "unasked". It is monitored if it
+ * can be, and must never make a command fail that works without it.
  */
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <unistd.h>
 #include <api/fs/fs.h>
-#include <internal/lib.h>
-#include <linux/capability.h>
 #include <linux/kernel.h>
 #include <perf/cpumap.h>
 
-#include "cap.h"
 #include "cpumap.h"
 #include "debug.h"
 #include "dormant.h"
-#include "event.h"
 #include "evlist.h"
 #include "evsel.h"
 #include "perf.h"
@@ -48,6 +45,19 @@ static struct perf_cpu_map *merged(struct perf_cpu_map *cpus, struct perf_cpu_ma
 	return cpus;
 }
 
+static bool chosen;
+static struct perf_cpu_map *unasked;
+
+/* Unasked CPUs that go without some events, which matters only if they come up */
+static struct {
+	struct perf_cpu_map	*cpus;
+	bool			has_no_pmu;
+	pid_t			probe_pid;
+} unserved;
+
+/* Held between probes, since a core PMU sets up every CPU for its first event. */
+static int core_fd = -1;
+
 static struct perf_cpu_map *read_cpus(enum target_cpus which)
 {
 	const char *path = which == TARGET_CPUS__PRESENT ? "devices/system/cpu/present" :
@@ -57,7 +67,7 @@ static struct perf_cpu_map *read_cpus(enum target_cpus which)
 	size_t len;
 
 	if (sysfs__read_str(path, &list, &len)) {
-		pr_err("Cannot read %s in sysfs\n", path);
+		eprintf(perf_asked_for_dormant() ? 0 : 1, verbose, "Cannot read %s in sysfs\n", path);
 		return NULL;
 	}
 
@@ -91,7 +101,7 @@ static void evsel__set_pmu_cpus(struct evsel *evsel, struct perf_cpu_map *cpus)
 }
 
 /* With cycles, since a user's event may well not open outside its group. */
-static int perf_pmu__probe_core(struct perf_pmu *pmu, struct target *target, struct perf_cpu cpu)
+static int perf_pmu__probe_core(struct perf_pmu *pmu, pid_t pid, struct perf_cpu cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE,
@@ -100,11 +110,32 @@ static int perf_pmu__probe_core(struct perf_pmu *pmu, struct target *target, str
 		.exclude_hv = 1,
 		.exclude_guest = 1,
 	};
+	int fd;
 
 	if (perf_pmus__num_core_pmus() > 1)
 		attr.config |= (__u64)pmu->type << PERF_PMU_TYPE_SHIFT;
 
-	return perf_event_attr__probe_dormant(attr, target__has_cpu(target) ? -1 : 0, cpu.cpu);
+	fd = perf_event_attr__open_dormant(attr, pid, cpu.cpu);
+	if (fd < 0)
+		return fd;
+
+	if (core_fd < 0)
+		core_fd = fd;
+	else
+		close(fd);
+	return 0;
+}
+
+static void end_core_probes(void)
+{
+	if (core_fd >= 0)
+		close(core_fd);
+	core_fd = -1;
+}
+
+static pid_t target__probe_pid(struct target *target)
+{
+	return target__has_cpu(target) ? -1 : 0;
 }
 
 static bool evsel__refuses_dormant(struct evsel *evsel, struct target *target)
@@ -118,6 +149,7 @@ static bool evsel__refuses_dormant(struct evsel *evsel, struct target *target)
 		.bp_type = own->bp_type,
 	};
 	struct perf_pmu *pmu;
+	int cpu, err;
 
 	/* Closing a tracepoint event takes a grace period, and these never refuse. */
 	if (own->type == PERF_TYPE_SOFTWARE || own->type == PERF_TYPE_TRACEPOINT ||
@@ -126,12 +158,21 @@ static bool evsel__refuses_dormant(struct evsel *evsel, struct target *target)
 
 	pmu = evsel__find_pmu(evsel);
 	if (pmu && pmu->is_core)
-		return perf_pmu__probe_core(pmu, target, perf_cpu_map__min(pmu->cpus)) ==
-		       -EOPNOTSUPP;
+		return perf_pmu__probe_core(pmu, -1, perf_cpu_map__min(pmu->cpus)) == -EOPNOTSUPP;
 
-	return evsel->core.requires_cpu ||
-	       perf_event_attr__probe_dormant(attr, -1, perf_cpu_map__min(online_cpus()).cpu) ==
-	       -EOPNOTSUPP;
+	if (evsel->core.requires_cpu)
+		return true;
+
+	cpu = perf_cpu_map__min(online_cpus()).cpu;
+	err = perf_event_attr__probe_dormant(attr, -1, cpu);
+	if (err == -EINVAL) {
+		/* Some PMUs only sample. */
+		attr.sample_period = 1 << 16;
+		err = perf_event_attr__probe_dormant(attr, -1, cpu);
+	}
+
+	/* If the event then refused the bit, it would not open on an unasked CPU. */
+	return err == -EOPNOTSUPP || (err && unasked && !target->cpu_list);
 }
 
 static void evsel__keep_to_online_cpus(struct evsel *evsel)
@@ -161,7 +202,8 @@ static void evlist__find_refusals(struct evlist *evlist, struct target *target)
 static struct perf_cpu_map *perf_pmu__all_cpus(struct perf_pmu *pmu, struct target *target,
 					       struct perf_cpu_map *offline)
 {
-	int online_err = perf_pmu__probe_core(pmu, target, perf_cpu_map__min(pmu->cpus));
+	pid_t pid = target__probe_pid(target);
+	int online_err = perf_pmu__probe_core(pmu, pid, perf_cpu_map__min(pmu->cpus));
 	struct perf_cpu_map *cpus = NULL;
 	struct perf_cpu cpu;
 	unsigned int idx;
@@ -171,7 +213,7 @@ static struct perf_cpu_map *perf_pmu__all_cpus(struct perf_pmu *pmu, struct targ
 		return merged(perf_cpu_map__get(pmu->cpus), offline);
 
 	perf_cpu_map__for_each_cpu(cpu, idx, offline) {
-		if (!perf_pmu__probe_core(pmu, target, cpu))
+		if (!perf_pmu__probe_core(pmu, pid, cpu))
 			cpus = add_cpu(cpus, cpu);
 	}
 
@@ -188,6 +230,28 @@ static bool evsel__can_widen(struct evsel *evsel, struct perf_pmu *pmu)
 	       evsel__find_pmu(evsel) == pmu;
 }
 
+static bool evlist__has_core_event(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		struct perf_pmu *pmu = evsel__find_pmu(evsel);
+
+		if (pmu && pmu->is_core && evsel__can_widen(evsel, pmu))
+			return true;
+	}
+
+	return false;
+}
+
+static void warn_of_cpus(const char *before, struct perf_cpu_map *cpus, const char *after)
+{
+	char list[MAX_NR_CPUS * sizeof("9999,")];
+
+	cpu_map__snprint(cpus, list, sizeof(list));
+	pr_warning("WARNING: %sCPU %s%s\n", before, list, after);
+}
+
 static void evlist__widen_core_events(struct evlist *evlist, struct target *target,
 				      struct perf_cpu_map *offline)
 {
@@ -195,33 +259,38 @@ static void evlist__widen_core_events(struct evlist *evlist, struct target *targ
 	struct perf_pmu *pmu = NULL;
 	struct evsel *evsel;
 	struct perf_cpu cpu;
-	bool widened = false;
 	unsigned int idx;
+
+	if (!evlist__has_core_event(evlist))
+		return;
 
 	while ((pmu = perf_pmus__scan_core(pmu))) {
 		struct perf_cpu_map *cpus = perf_pmu__all_cpus(pmu, target, offline);
 
 		evlist__for_each_entry(evlist, evsel) {
-			if (cpus && evsel__can_widen(evsel, pmu)) {
+			if (cpus && evsel__can_widen(evsel, pmu))
 				evsel__set_pmu_cpus(evsel, cpus);
-				widened = true;
-			}
 		}
 		taken = merged(taken, cpus);
 		perf_cpu_map__put(cpus);
 	}
 
 	perf_cpu_map__for_each_cpu(cpu, idx, offline) {
-		if (widened && !perf_cpu_map__has(taken, cpu))
-			orphans = add_cpu(orphans, cpu);
-	}
-	if (orphans) {
-		char list[MAX_NR_CPUS * sizeof("9999,")];
+		if (perf_cpu_map__has(taken, cpu))
+			continue;
 
-		cpu_map__snprint(orphans, list, sizeof(list));
-		pr_warning("WARNING: no core PMU takes offline CPU %s, which gets no hardware events.\n"
-			   "A CPU's PMU is unknown until it has been online once.\n", list);
+		if (!dormant_cpus__is_unasked(cpu)) {
+			orphans = add_cpu(orphans, cpu);
+		} else if (!target->cpu_list) {
+			unserved.cpus = add_cpu(unserved.cpus, cpu);
+			unserved.has_no_pmu = true;
+			unserved.probe_pid = target__probe_pid(target);
+		}
 	}
+	if (orphans)
+		warn_of_cpus("no core PMU takes offline ", orphans,
+			     ", which gets no hardware events.\n"
+			     "A CPU's PMU is unknown until it has been online once.");
 
 	perf_cpu_map__put(orphans);
 	perf_cpu_map__put(taken);
@@ -248,12 +317,26 @@ static void evlist__widen_other_events(struct evlist *evlist, struct perf_cpu_ma
 	evlist__core(evlist)->dormant_cpus = all;
 }
 
-/* The offline CPUs that -C and --dormant ask for, or NULL. */
+/* Takes over the reference to @cpus, and returns NULL if none of them is offline. */
+static struct perf_cpu_map *only_offline(struct perf_cpu_map *cpus)
+{
+	struct perf_cpu_map *offline = NULL;
+	struct perf_cpu cpu;
+	unsigned int idx;
+
+	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, cpus) {
+		if (cpu.cpu < cpu__max_cpu().cpu && !perf_cpu_map__has(online_cpus(), cpu))
+			offline = add_cpu(offline, cpu);
+	}
+
+	perf_cpu_map__put(cpus);
+	return offline;
+}
+
+/* The offline CPUs that @target stands for, or NULL. */
 static int target__offline_cpus(struct target *target, struct perf_cpu_map **offline)
 {
 	struct perf_cpu_map *wanted = NULL;
-	struct perf_cpu cpu;
-	unsigned int idx;
 
 	if (target->dormant) {
 		wanted = read_cpus(target->dormant);
@@ -269,21 +352,119 @@ static int target__offline_cpus(struct target *target, struct perf_cpu_map **off
 		perf_cpu_map__put(listed);
 	}
 
-	*offline = NULL;
-	if (!wanted)
-		return 0;
-
-	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, wanted) {
-		if (cpu.cpu < cpu__max_cpu().cpu && !perf_cpu_map__has(online_cpus(), cpu))
-			*offline = add_cpu(*offline, cpu);
-	}
-
-	perf_cpu_map__put(wanted);
+	*offline = only_offline(wanted);
 	return 0;
 }
 
-/* Call before evlist__create_maps(). Prints its own errors. */
-int evlist__add_offline_cpus(struct evlist *evlist, struct target *target)
+static bool evlist__has_aux_event(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel__is_aux_event(evsel))
+			return true;
+	}
+
+	return false;
+}
+
+/* Without --dormant, let @target stand for the present CPUs if nothing speaks against it. */
+static void target__choose_cpus(struct target *target, struct evlist *evlist,
+				const struct record_opts *opts)
+{
+	int online = perf_cpu_map__nr(online_cpus());
+	struct perf_cpu_map *offline, *listed;
+	const char *lack = NULL;
+	struct perf_cpu cpu;
+	unsigned int idx;
+
+	/* With -C, a tool that samples still tracks the tasks on all CPUs. */
+	if (target->dormant || (target->cpu_list && !opts))
+		return;
+
+	offline = only_offline(read_cpus(TARGET_CPUS__PRESENT));
+	if (!offline || !perf_can_be_dormant())
+		goto out;
+
+	/* AUX area tracing reads each CPU's setup from sysfs, and has rings of its own. */
+	if (opts && evlist__has_aux_event(evlist)) {
+		if (!target->cpu_list)
+			unserved.cpus = perf_cpu_map__get(offline);
+		goto out;
+	}
+
+	if (!dormant_fds__fit(evlist, target, opts, online, perf_cpu_map__nr(offline)))
+		lack = " is left out: too few file descriptors (ulimit -n).";
+	else if (opts && !dormant_rings__fit(evlist, opts, online, offline, /*insist=*/false))
+		lack = " is left out: too little locked memory (ulimit -l).";
+
+	if (lack) {
+		if (!target->cpu_list)
+			warn_of_cpus("offline ", offline, lack);
+		goto out;
+	}
+
+	target->dormant = TARGET_CPUS__PRESENT;
+	listed = target->cpu_list ? perf_cpu_map__new(target->cpu_list) : NULL;
+	perf_cpu_map__for_each_cpu(cpu, idx, offline) {
+		if (!perf_cpu_map__has(listed, cpu))
+			unasked = add_cpu(unasked, cpu);
+	}
+	perf_cpu_map__put(listed);
+out:
+	perf_cpu_map__put(offline);
+}
+
+bool dormant_cpus__is_unasked(struct perf_cpu cpu)
+{
+	return unasked && perf_cpu_map__has(unasked, cpu);
+}
+
+/* A CPU has a PMU from the first time that it is up. */
+static bool has_gained_a_pmu(struct perf_cpu cpu)
+{
+	struct perf_pmu *pmu = NULL;
+
+	while (unserved.has_no_pmu && (pmu = perf_pmus__scan_core(pmu))) {
+		if (!perf_pmu__probe_core(pmu, unserved.probe_pid, cpu))
+			return true;
+	}
+
+	return false;
+}
+
+/* At the end of a run: name the CPUs that came up and did not have all events. */
+void dormant_cpus__warn_of_missed(void)
+{
+	struct perf_cpu_map *online, *missed = NULL;
+	struct perf_cpu cpu;
+	unsigned int idx;
+
+	if (!unserved.cpus)
+		return;
+
+	online = perf_cpu_map__new_online_cpus();
+	perf_cpu_map__for_each_cpu(cpu, idx, unserved.cpus) {
+		if (perf_cpu_map__has(online, cpu) || has_gained_a_pmu(cpu))
+			missed = add_cpu(missed, cpu);
+	}
+	end_core_probes();
+
+	if (missed)
+		warn_of_cpus("", missed, unserved.has_no_pmu ?
+			     " came online for the first time, and had no hardware events." :
+			     " came online, and was not monitored.");
+
+	perf_cpu_map__put(missed);
+	perf_cpu_map__put(online);
+}
+
+/*
+ * Call before evlist__create_maps(), with @opts if the events will have rings.
+ * Prints its own errors. A later call, for the side band, gets the same CPUs.
+ */
+int evlist__add_offline_cpus(struct evlist *evlist, struct target *target,
+			     const struct record_opts *opts)
 {
 	struct perf_cpu_map *offline;
 	int err = target->dormant ? perf_require_dormant("--dormant") : 0;
@@ -292,39 +473,26 @@ int evlist__add_offline_cpus(struct evlist *evlist, struct target *target)
 	    (target__uses_dummy_map(target) && !evlist__has_bpf_output(evlist)))
 		return err;
 
+	if (!chosen)
+		target__choose_cpus(target, evlist, opts);
+	chosen = true;
+
 	err = target__offline_cpus(target, &offline);
 	if (err || !offline)
 		return err;
 
 	if (perf_can_be_dormant()) {
+		/* If they do not fit, it is for the mmap to fail. */
+		if (opts && (perf_asked_for_dormant() || !target->dormant))
+			dormant_rings__fit(evlist, opts, perf_cpu_map__nr(online_cpus()), offline,
+					   /*insist=*/true);
+
 		evlist__find_refusals(evlist, target);
 		evlist__widen_core_events(evlist, target, offline);
+		end_core_probes();
 		evlist__widen_other_events(evlist, offline);
 	}
 
 	perf_cpu_map__put(offline);
 	return 0;
-}
-
-/*
- * The kernel lets a user lock perf_event_mlock_kb for each online CPU, and then
- * RLIMIT_MEMLOCK. Shrink rings of the default size until those of the offline
- * CPUs fit as well. Half of the rlimit is left to the side band's rings.
- */
-unsigned int evlist__dormant_mmap_pages(struct evlist *evlist, unsigned int pages)
-{
-	u64 rings = perf_cpu_map__nr(evlist__core(evlist)->all_cpus), allowed;
-	struct rlimit limit;
-
-	if (pages != UINT_MAX || !evlist__core(evlist)->dormant_cpus || perf_event_paranoid() < 0 ||
-	    perf_cap__capable(CAP_IPC_LOCK) || getrlimit(RLIMIT_MEMLOCK, &limit))
-		return pages;
-
-	pages = perf_event_mlock_kb_in_pages();
-	allowed = (u64)perf_cpu_map__nr(online_cpus()) * (pages + 1) +
-		  limit.rlim_cur / page_size / 2;
-	while (pages > 1 && rings * (pages + 1) > allowed)
-		pages /= 2;
-
-	return pages;
 }

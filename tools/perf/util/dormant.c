@@ -30,8 +30,13 @@
 /* The user asked for dormant events, and is told about any that are not. */
 static bool asked;
 
-/* Open and close @attr with the bit. Returns 0 or a negative errno. */
-int perf_event_attr__probe_dormant(struct perf_event_attr attr, pid_t pid, int cpu)
+bool perf_asked_for_dormant(void)
+{
+	return asked;
+}
+
+/* Open @attr with the bit, disabled. Returns a descriptor or a negative errno. */
+int perf_event_attr__open_dormant(struct perf_event_attr attr, pid_t pid, int cpu)
 {
 	int fd;
 
@@ -40,14 +45,26 @@ int perf_event_attr__probe_dormant(struct perf_event_attr attr, pid_t pid, int c
 	attr.dormant = 1;
 
 	fd = sys_perf_event_open(&attr, pid, cpu, -1, perf_event_open_cloexec_flag());
+	return fd < 0 ? -errno : fd;
+}
+
+/* Open and close @attr with the bit. Returns 0 or a negative errno. */
+int perf_event_attr__probe_dormant(struct perf_event_attr attr, pid_t pid, int cpu)
+{
+	int fd = perf_event_attr__open_dormant(attr, pid, cpu);
+
 	if (fd < 0)
-		return -errno;
+		return fd;
 
 	close(fd);
 	return 0;
 }
 
-/* A kernel that does not know the bit refuses even this, which takes no privilege. */
+/*
+ * A kernel that does not know the bit refuses even this. An event of a task
+ * takes no privilege, but hooks every context switch of the machine for a
+ * second or more, so it is the last resort.
+ */
 static int probe_kernel(void)
 {
 	static const struct perf_event_attr attr = {
@@ -58,7 +75,9 @@ static int probe_kernel(void)
 	static int err = 1;
 
 	if (err > 0) {
-		err = perf_event_attr__probe_dormant(attr, 0, -1);
+		err = perf_event_attr__probe_dormant(attr, -1, 0);
+		if (err && err != -EINVAL)
+			err = perf_event_attr__probe_dormant(attr, 0, -1);
 		if (err)
 			pr_debug2("The kernel has no dormant events: error %d\n", err);
 	}
@@ -232,8 +251,11 @@ static bool evsel__is_cpu_wide(struct evsel *evsel)
  */
 int evsel__open_dormant(struct evsel *evsel, int cpu_map_idx)
 {
-	int err = evsel__open_on(evsel, cpu_map_idx);
+	int err;
 
+	dormant_fds__raise_limit();
+
+	err = evsel__open_on(evsel, cpu_map_idx);
 	if (err != -EOPNOTSUPP || !evsel->core.attr.dormant || !evsel__is_cpu_wide(evsel))
 		return err;
 
@@ -269,14 +291,28 @@ static bool evsel__dormant_status(struct evsel *evsel, struct perf_cpu cpu,
 
 	return evsel->core.attr.dormant && idx >= 0 && evsel__is_open_on(evsel, idx) &&
 	       !ioctl(*(int *)xyarray__entry(evsel->core.fd, idx, 0),
-		      PERF_EVENT_IOC_DORMANT_STATUS, status) && status->dormant_ns;
+		      PERF_EVENT_IOC_DORMANT_STATUS, status);
+}
+
+/* Returns false if @evlist has no event on @cpu that can be dormant. */
+bool evlist__dormant_status(struct evlist *evlist, struct perf_cpu cpu,
+			    struct perf_dormant_status *status)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (!evsel__is_tool(evsel) && evsel__dormant_status(evsel, cpu, status) &&
+		    (status->dormant_ns || evsel__is_cpu_wide(evsel)))
+			return true;
+	}
+
+	return false;
 }
 
 /* Under -v, a line for each CPU that has been dormant since @evlist was opened. */
 void evlist__debug_dormancy(struct evlist *evlist)
 {
 	struct perf_dormant_status status;
-	struct evsel *evsel;
 	struct perf_cpu cpu;
 	unsigned int idx;
 
@@ -284,15 +320,12 @@ void evlist__debug_dormancy(struct evlist *evlist)
 		return;
 
 	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, evlist__core(evlist)->all_cpus) {
-		evlist__for_each_entry(evlist, evsel) {
-			if (!evsel__dormant_status(evsel, cpu, &status))
-				continue;
+		if (!evlist__dormant_status(evlist, cpu, &status) || !status.dormant_ns)
+			continue;
 
-			pr_debug("CPU%d: dormant for %.6f s, wakes: %llu, now %s\n",
-				 cpu.cpu, (double)status.dormant_ns / NSEC_PER_SEC,
-				 (unsigned long long)status.wakes,
-				 status.flags & PERF_DORMANT_PARKED ? "dormant" : "awake");
-			break;
-		}
+		pr_debug("CPU%d: dormant for %.6f s, wakes: %llu, now %s\n",
+			 cpu.cpu, (double)status.dormant_ns / NSEC_PER_SEC,
+			 (unsigned long long)status.wakes,
+			 status.flags & PERF_DORMANT_PARKED ? "dormant" : "awake");
 	}
 }

@@ -14,16 +14,19 @@ run up stat -x, -C "${cpu}" -e cycles true
 grep -q '^[1-9]' "${dir}/out" || skip "cannot count cycles"
 
 # Only the PMU that the CPU had takes it.
-run down stat -x, --dormant -a -A -e cycles "${cycles[@]}"
+run down stat -x, -a -A -e cycles "${cycles[@]}"
 expect 1 "^CPU${cpu},[1-9][0-9]*,,.*cycles"
 expect 0 "not supported"
+
+run down stat -x, -a -A -e cycles/percore/ true
+expect 0 "^(S-1|CPU${cpu},)"
 
 run down stat -x, -C "${cpu}" -e '{cycles,instructions}' "${cycles[@]}"
 expect 2 "^[1-9][0-9]*,,.*(cycles|instructions)"
 
 # The default event, for the machine and for a workload, which forks while the CPU is down
 for target in -a ""; do
-	run down record -B -N --no-bpf-event -o "${dir}/data" --sample-cpu -c 100000 --dormant \
+	run down record -B -N --no-bpf-event -o "${dir}/data" --sample-cpu -c 100000 \
 		${target} "${cycles[@]}"
 	run down script -i "${dir}/data" -C "${cpu}" -F event
 	grep -q cycles "${dir}/out" || fail "no sample from the CPU"

@@ -28,6 +28,11 @@ run up stat -x, -a -e "${uncore}" "${renames[@]}" "${cycles[@]}"
 expect 0 "cannot be dormant"
 expect 1 "^21,,${event},"
 
+run down stat -x, -a -e "{cs,${uncore}}" "${renames[@]}" "${cycles[@]}"
+expect 0 "cannot be dormant"
+expect 2 "^[0-9]+,,(cs|${uncore}),"
+expect 1 "^21,,${event},"
+
 run down stat -x, --dormant -a -e "${uncore}" "${renames[@]}" "${cycles[@]}"
 expect 1 "^WARNING: ${uncore} cannot be dormant"
 expect 1 "^[0-9]+,,${uncore},"

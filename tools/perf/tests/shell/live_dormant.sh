@@ -17,8 +17,6 @@ run up "${trace[@]}" -a --no-dormant "${cycles[@]}"
 expect 7 "${event}"
 run down "${trace[@]}" -a --dormant "${cycles[@]}"
 expect 21 "${event}"
-run down "${trace[@]}" --dormant "${cycles[@]}"
-expect 21 "${event}"
 
 # If system calls get their strings from BPF on the first CPU, they do on this one.
 run up trace -C 0 -e openat taskset -c 0 cat /dev/null
@@ -40,7 +38,7 @@ await() {
 
 # It sorts what it reads by time, and holds the latest back: give it more to read.
 mkfifo "${dir}/keys"
-perf top --stdio -d 1 -n --dormant --no-bpf-event --sort socket,cpu "${renames[@]}" \
+perf top --stdio -d 1 -n --no-bpf-event --sort socket,cpu "${renames[@]}" \
 	<> "${dir}/keys" > "${dir}/out" 2>&1 &
 top=$!
 await PerfTop

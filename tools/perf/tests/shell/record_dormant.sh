@@ -23,7 +23,7 @@ expect_renames 21
 run up "${record[@]}" -a --no-dormant "${renames[@]}" "${cycles[@]}"
 expect_renames 7
 
-for target in "-C ${cpu}" "--dormant" "--dormant -a --threads=cpu" "--dormant -a --threads=core"; do
+for target in "-C ${cpu}" "--dormant" "-a --threads=cpu" "-a --threads=core"; do
 	rm -rf "${data}"
 	# shellcheck disable=SC2086
 	run down "${record[@]}" ${target} "${renames[@]}" "${cycles[@]}"
@@ -32,7 +32,7 @@ done
 rm -rf "${data}"
 
 # Programs that start on the CPU resolve, and it has its place, though it is down at both ends.
-run down "${record[@]}" -v --dormant -a -e page-faults:u -c 1 "${cycles[@]}"
+run down "${record[@]}" -v -a -e page-faults:u -c 1 "${cycles[@]}"
 expect 1 "^CPU${cpu}: dormant for [0-9.]+ s, wakes: 3, now dormant"
 run down script -i "${data}" -C "${cpu}" --comms sh -F comm,ip,dso
 grep -q '(/' "${dir}/out" || fail "no sample of the shell"
@@ -43,10 +43,20 @@ expect 1 "^# sibling threads : ${siblings}$"
 expect 0 "dormant ="
 
 # A pipe's header was written before the CPU came up.
-perf record --no-bpf-event -o - --dormant -a "${renames[@]}" "${cycles[@]}" > "${dir}/pipe" \
+perf record --no-bpf-event -o - -a "${renames[@]}" "${cycles[@]}" > "${dir}/pipe" \
 	2> "${dir}/out" || fail "record to a pipe"
 run down report -i - --stdio -n --sort socket,cpu < "${dir}/pipe"
 expect 1 " 21 +0*${socket} +0*${cpu} *$"
+
+# While it waits for the CPU, perf opens no file, and so records none of its own calls.
+if perf stat -e syscalls:sys_enter_openat true > /dev/null 2>&1; then
+	run down "${record[@]}" -a -e syscalls:sys_enter_openat --filter 'comm == "perf"' \
+		"${renames[@]}" sh -c "sh ${dir}/rename 0 1; sleep 1.5; sh ${dir}/rename 0 1"
+	run down script -i "${data}" -F event
+	sed -i -n "/${event}/,/${event}/p" "${dir}/out"
+	expect 2 "${event}"
+	expect 0 openat
+fi
 
 # One record for each park and wake, whatever the number of events, and in order
 refuses "cannot be used with --no-dormant" "${record[@]}" --no-dormant --dormant-records true

@@ -23,6 +23,15 @@ expect 1 "^7,,${event},"
 
 refuses "^No supported events" stat --no-dormant -C "${cpu}" -e cs true
 
+# The probe for the feature is no task's event, which would slow every context switch.
+if perf stat -e syscalls:sys_enter_perf_event_open true > /dev/null 2>&1; then
+	for state in up down; do
+		run ${state} stat -x, -e syscalls:sys_enter_perf_event_open --filter 'pid == 0' \
+			perf stat -a -e cs true
+		expect 1 "^0,,syscalls:"
+	done
+fi
+
 # The saved attr does not have the bit.
 run down stat record -o "${dir}/data" -C "${cpu}" -e cs true
 run down report --header-only -i "${dir}/data"

@@ -4,6 +4,7 @@
 # shellcheck disable=SC2034
 
 cpus=/sys/devices/system/cpu
+sysctl=/proc/sys/kernel/perf_event_dormant
 cpu=
 
 # Nothing but the tests' own workloads passes the filter, so counts are exact.
@@ -21,17 +22,22 @@ fail() {
 	exit 1
 }
 
-# Use CPU ${cpu}, or the first that can go offline. Leaves these scripts in ${dir}:
-#   rename CPU   renames a task 7 times there
-#   settle       waits until perf's thread has looked at a CPU that has come up
-#   cycles       three times: brings the CPU up, runs both, takes the CPU down
+cleanup() {
+	echo 1 > "${online}"
+	echo "${level}" > ${sysctl}
+	rm -rf "${dir}"
+}
+
+# Use CPU ${cpu}, or the first that can go offline. The sysctl is 0 for the test, so that
+# only the events that perf asks for are dormant. Leaves these scripts in ${dir}:
+#   rename CPU [N]   renames a task there 7 times, or N
+#   cycles           three times: brings the CPU up, renames, takes the CPU down
 setup() {
 	cpu=${cpu:-$(find ${cpus}/cpu[1-9]*/online -exec grep -l 1 {} + 2> /dev/null |
 		sed -n '1s/.*cpu\([0-9]*\).online/\1/p')}
 	online=${cpus}/cpu${cpu}/online
 	[ -w "${online}" ] || skip "no CPU that this user can take offline"
-	[ -e /proc/sys/kernel/perf_event_dormant ] || skip "the kernel has no dormant events"
-	[ "$(cat /proc/sys/kernel/perf_event_dormant)" = 0 ] || skip "the sysctl is set"
+	[ -e ${sysctl} ] || skip "the kernel has no dormant events"
 	perf stat -e ${event} true > /dev/null 2>&1 || skip "cannot count ${event}"
 
 	socket=$(cat "${cpus}/cpu${cpu}/topology/physical_package_id")
@@ -39,25 +45,19 @@ setup() {
 	core=$(cat "${cpus}/cpu${cpu}/topology/core_id")
 
 	dir=$(mktemp -d /tmp/__perf_test.dormant.XXXXXX)
-	trap 'echo 1 > "${online}"; rm -rf "${dir}"' EXIT
+	level=$(cat ${sysctl})
+	trap cleanup EXIT
 	trap 'exit 1' TERM INT
+	echo 0 > ${sysctl}
 
 	cat > "${dir}/rename" <<- 'END'
-	taskset -c "$1" sh -c 'for n in 1 2 3 4 5 6 7; do
-		printf dormant-test > /proc/self/comm; done'
-	END
-	cat > "${dir}/settle" <<- 'END'
-	for pid in $(pidof perf); do
-		while grep -sl '^State:.[RD]' /proc/$pid/task/*/status | grep -qv task/$pid/; do
-			sleep 0.01
-		done
-	done
+	taskset -c "$1" sh -c 'n=$0; while [ $((n -= 1)) -ge 0 ]; do
+		printf dormant-test > /proc/self/comm; done' "${2:-7}"
 	END
 	cat > "${dir}/cycles" <<- END
 	for cycle in 1 2 3; do
 		echo 1 > ${online}
 		sh ${dir}/rename ${cpu}
-		sh ${dir}/settle
 		echo 0 > ${online}
 	done
 	END
