@@ -17,14 +17,16 @@ from harness.project import ARCH_PACKAGES, SOURCE_PACKAGES, Project
 from harness.steps import output, say
 
 PACKAGES = ["python3-sphinx", "python3-yaml", *ARCH_PACKAGES["x86_64"], *ARCH_PACKAGES["arm64"]]
-# An architecture that allows it, and the options to turn off. The others would select the first.
-CONFIGS = {"without PERF_EVENTS": ("arm64", ["PERF_EVENTS"]),
-           "without SMP": ("x86_64", ["SMP"]),
-           "without HOTPLUG_CPU": ("arm64", ["HOTPLUG_CPU", "SUSPEND"]),
-           "without CGROUP_PERF": ("x86_64", ["CGROUP_PERF"]),
-           "without PM": ("x86_64", ["PM", "SUSPEND"]),
-           "without BPF": ("x86_64", ["BPF", "BPF_SYSCALL", "NET"]),
-           "for i386": ("x86_64", ["64BIT"])}
+# An architecture that allows it, the options to turn off (the others would select the first), and
+# those to turn on.
+CONFIGS = {"without PERF_EVENTS": ("arm64", ["PERF_EVENTS"], []),
+           "without SMP": ("x86_64", ["SMP"], []),
+           "without HOTPLUG_CPU": ("arm64", ["HOTPLUG_CPU", "SUSPEND"], []),
+           "without CGROUP_PERF": ("x86_64", ["CGROUP_PERF"], []),
+           "without PM": ("x86_64", ["PM", "SUSPEND"], []),
+           "without BPF": ("x86_64", ["BPF", "BPF_SYSCALL", "NET"], []),
+           "for i386": ("x86_64", ["64BIT"], []),
+           "with KVM": ("x86_64", [], ["VIRTUALIZATION", "KVM", "KVM_INTEL"])}
 # The option without which kbuild leaves a file out
 NEEDS = {"arch/s390/": "S390",
          "kernel/events/": "PERF_EVENTS", "arch/x86/": "X86", "drivers/perf/": "ARM_PMU",
@@ -53,16 +55,20 @@ def check_links(states: dict[str, Symbols]) -> None:
             raise Error(f"{state}, nothing defines {', '.join(sorted(missing))}")
 
 
-def _kernel(builder: Builder, files: list[str], state: str, off: list[str]) -> Symbols:
+def _kernel(builder: Builder, files: list[str], state: str, off: list[str],
+            more: list[str]) -> Symbols:
     with builder.objects("alone", f"Compiling the kernel {state}") as (step, objects):
         unwanted = "|".join([*off, r"DEBUG_INFO_\w+"])
         (objects / "wanted.config").write_text(
-            re.sub(rf"CONFIG_({unwanted})=y\n", "", builder.fragments("release")))
+            re.sub(rf"CONFIG_({unwanted})=y\n", "", builder.fragments("release"))
+            + "".join(f"CONFIG_{option}=y\n" for option in more))
         make = partial(builder.make, step, objects, *(["ARCH=i386"] if "64BIT" in off else []))
         make(f"KCONFIG_ALLCONFIG={objects}/wanted.config", "allnoconfig")
         on = re.findall(r"^CONFIG_(\w+)=y", (objects / ".config").read_text(), re.MULTILINE)
         if selected := set(off) & set(on):
             raise Error(f"{state}, something still selects {', '.join(selected)}")
+        if dropped := set(more) - set(on):
+            raise Error(f"{state}, Kconfig dropped {', '.join(dropped)}")
         left_out = tuple(path for path, option in NEEDS.items() if option not in on)
         targets = objects_of([file for file in files if not file.startswith(("tools/", *left_out))],
                              objects.parent)
@@ -102,7 +108,7 @@ def _patches_to(builder: Builder, *paths: str) -> Iterator[tuple[str, Builder]]:
 
 
 def each_patch(builder: Builder, files: list[str]) -> None:
-    check_links({state: _kernel(at, files, state, [])
+    check_links({state: _kernel(at, files, state, [], [])
                  for state, at in _patches_to(builder, "arch", "drivers", "include", "kernel")})
     check_links({state: _perf(at, files, state) for state, at in
                  _patches_to(builder, "tools/include", "tools/lib", "tools/perf/*.[ch]",
@@ -113,8 +119,8 @@ def each_patch(builder: Builder, files: list[str]) -> None:
 
 def other_configs(builder: Builder, files: list[str]) -> None:
     for arch in CROSS:
-        check_links({state: _kernel(replace(builder, arch=arch), files, state, off)
-                     for state, (where, off) in CONFIGS.items() if where == arch})
+        check_links({state: _kernel(replace(builder, arch=arch), files, state, off, more)
+                     for state, (where, off, more) in CONFIGS.items() if where == arch})
 
 
 def documentation(builder: Builder, files: list[str]) -> None:

@@ -112,22 +112,6 @@ int perf_event_wake_cpu(unsigned int cpu)
  */
 static bool perf_suspended;
 
-static bool perf_has_survivor(struct perf_event_context *ctx)
-{
-	struct perf_event *event;
-	bool found = false;
-
-	raw_spin_lock(&ctx->lock);
-	list_for_each_entry(event, &ctx->event_list, event_entry) {
-		found = perf_event_survives(event);
-		if (found)
-			break;
-	}
-	raw_spin_unlock(&ctx->lock);
-
-	return found;
-}
-
 /* The groups that the suspend took off, in the order in which they were on */
 static LIST_HEAD(perf_suspended_groups);
 
@@ -170,20 +154,19 @@ static void perf_suspend_context(struct perf_event_context *ctx)
 }
 
 /*
- * After this, if the CPU has an event that is to survive, its clocks stand still
- * and the PMUs that can lie dormant are empty, but for groups that span others.
+ * After this the clocks of the CPU and its task stand still, and the PMUs that
+ * can lie dormant are empty, but for groups that span others.
  */
 static int perf_suspend(void *unused)
 {
 	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
 
-	perf_suspended = !cpuctx->ctx.parked && perf_has_survivor(&cpuctx->ctx);
+	perf_suspended = !cpuctx->ctx.parked;
 	if (!perf_suspended)
 		return 0;
 
 	perf_ctx_lock(cpuctx, cpuctx->task_ctx);
 	perf_suspend_context(&cpuctx->ctx);
-	/* The task's events go too: drivers shadow the registers that events share. */
 	if (cpuctx->task_ctx)
 		perf_suspend_context(cpuctx->task_ctx);
 	perf_set_parked(&cpuctx->ctx, true);

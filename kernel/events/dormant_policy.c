@@ -10,7 +10,7 @@
 
 #define PERF_EV_CAPS_DORMANT	(PERF_EV_CAP_DORMANT | PERF_EV_CAP_OPEN_OFFLINE)
 
-static int sysctl_perf_event_dormant __read_mostly;
+static int sysctl_perf_event_dormant __read_mostly = CONFIG_PERF_EVENTS_DORMANT_DEFAULT;
 
 static const struct ctl_table perf_dormant_sysctls[] = {
 	{

@@ -84,7 +84,15 @@ void perf_dormancy_start(struct perf_event *event, struct perf_event_context *ct
 	raw_spin_unlock_irq(&ctx->lock);
 }
 
-/* An event that cannot be dormant never has been: its status is all zeroes. */
+/* The caller holds ctx->mutex, so the event is not on its way to another context. */
+static bool perf_event_is_dead(struct perf_event *event)
+{
+	guard(mutex)(&event->child_mutex);
+
+	return !(event->attach_state & PERF_ATTACH_CONTEXT) && list_empty(&event->child_list);
+}
+
+/* An event that cannot be dormant never has been: it has only flags. */
 int perf_event_dormant_status(struct perf_event *event,
 			      struct perf_dormant_status __user *ustatus)
 {
@@ -107,6 +115,10 @@ int perf_event_dormant_status(struct perf_event *event,
 		status.wakes = now.wakes - event->dormancy_base.wakes;
 		status.dormant_ns = now.ns - event->dormancy_base.ns;
 		raw_spin_unlock_irq(&event->ctx->lock);
+	} else if (perf_event_is_dead(event)) {
+		status.flags = PERF_DORMANT_DEAD;
+	} else if (!(event->attach_state & PERF_ATTACH_TASK)) {
+		status.flags = PERF_DORMANT_MORTAL;
 	}
 
 	status.size = min_t(u32, size, sizeof(status));

@@ -58,6 +58,11 @@ static void perf_event_hold(struct perf_event *member, u64 now, bool overflowed)
 	member->held_at = perf_event_time_at(member, now);
 	/* See perf_event_own_count(). */
 	smp_store_release(&member->held, held);
+	barrier();
+
+	/* Another event's NMI may have seen it run since @now. */
+	if (!in_nmi() && READ_ONCE(member->ctx->nmi_stamp) > now)
+		WRITE_ONCE(member->held_at, perf_event_time_at(member, local_clock()));
 }
 
 /*

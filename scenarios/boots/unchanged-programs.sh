@@ -1,8 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# Debian's own perf and opensnoop know nothing of dormant events. With the sysctl at 1 they keep
-# all three CPUs through an offline cycle of CPU 1 and then a suspend. At 0, as on stock, the
-# cycle costs them CPU 1 and the suspend CPU 2.
+# Debian's own perf and opensnoop know nothing of dormant events. By default they keep all three
+# CPUs through an offline cycle of CPU 1 and then three suspends. With the sysctl at 0, as on
+# stock, the cycle costs them CPU 1 and the first suspend CPU 2.
 set -eu
 
 sysctl=/proc/sys/kernel/perf_event_dormant
@@ -48,8 +48,6 @@ expect() {
 check() {
 	level=$1
 	want=$2
-	# A stock kernel has no such file, and so fails the second check.
-	[ ! -e $sysctl ] || echo "$level" > $sysctl
 
 	# The innermost shell says when both perfs run, and ends when it is told to.
 	debian-perf record -q -N -B --no-bpf-event --synth=no -a -o data \
@@ -67,8 +65,10 @@ check() {
 	echo 0 > $online
 	echo 1 > $online
 	work
-	echo mem > /sys/power/state
-	work
+	for _ in 1 2 3; do
+		echo mem > /sys/power/state
+		work
+	done
 
 	catch_up
 	kill -9 $!
@@ -85,6 +85,7 @@ taskset -p 1 $$ > /dev/null
 echo deep > /sys/power/mem_sleep
 mkfifo go stop
 
-check 0 "14 0 7"
-check 1 "14 14 14"
+check "its default" "28 28 28"
+[ ! -e $sysctl ] || echo 0 > $sysctl
+check 0 "28 0 7"
 exit $failed

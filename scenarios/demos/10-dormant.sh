@@ -19,9 +19,8 @@ if [ ! -e $sysctl ]; then
 	exit
 fi
 
-for level in 1 0; do
-	[ $level = 1 ] || echo "--- As on stock: the first cycle ends the count"
-	echo "\$ echo $level > $sysctl"
-	echo $level > $sysctl
-	count
-done
+count
+echo "--- As on stock: the first cycle ends the count"
+echo "\$ echo 0 > $sysctl"
+echo 0 > $sysctl
+count

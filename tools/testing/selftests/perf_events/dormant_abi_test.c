@@ -2,6 +2,7 @@
 /* The sysctl, the status ioctl and the records of dormant events. */
 #include <poll.h>
 #include <stddef.h>
+#include <sys/prctl.h>
 
 #include "../kselftest_harness.h"
 #include "lib/dormant.h"
@@ -51,6 +52,25 @@ TEST_F(abi, sysctl_opens_offline_only_at_2)
 	EXPECT_LE(0, open_calls(&self->plain, self->cpu, -1));
 	ASSERT_EQ(-1, open_calls(&self->plain, 0x7fffffff, -1));
 	EXPECT_EQ(EINVAL, errno);
+}
+
+TEST_F(abi, timer_on_an_offline_cpu_ticks_once_that_is_up)
+{
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_mmap_page *ring;
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "2"));
+	attr.sample_period = PAUSE_US * 1000 / 10;
+	ring = ring_map(perf_open(&attr, -1, self->cpu, -1, 0), 1);
+	ASSERT_NE(NULL, ring);
+	usleep(PAUSE_US);
+	EXPECT_EQ(0, ring_count(ring, PERF_RECORD_SAMPLE));
+
+	ASSERT_EQ(0, cpu_up(self->cpu));
+	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
+	spin(PAUSE_US * 1000);
+	EXPECT_LT(0, ring_count(ring, PERF_RECORD_SAMPLE));
 }
 
 TEST_F(abi, sysctl_is_latched_and_siblings_follow)
@@ -204,8 +224,65 @@ TEST_F(abi, status_of_events_that_are_never_dormant)
 	for (int i = 0; i < ARRAY_SIZE(fd); i++) {
 		memset(&status, 0xff, sizeof(status));
 		ASSERT_EQ(0, read_status(fd[i], &status));
-		EXPECT_EQ(0, status.flags | status.wakes | status.dormant_ns);
+		EXPECT_EQ(i ? 0 : PERF_DORMANT_DEAD, status.flags);
+		EXPECT_EQ(0, status.wakes | status.dormant_ns);
 	}
+}
+
+static int status_flags(int fd)
+{
+	struct perf_dormant_status status;
+
+	return read_status(fd, &status) ?: status.flags;
+}
+
+TEST_F(abi, status_foretells_which_event_survives)
+{
+	int mortal = open_calls(&self->plain, self->cpu, -1), survivor;
+
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "1"));
+	survivor = open_calls(&self->plain, self->cpu, -1);
+	EXPECT_EQ(PERF_DORMANT_MORTAL, status_flags(mortal));
+	EXPECT_EQ(0, status_flags(survivor));
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	EXPECT_EQ(PERF_DORMANT_DEAD, status_flags(mortal));
+	EXPECT_EQ(PERF_DORMANT_PARKED, status_flags(survivor));
+
+	ASSERT_EQ(0, cpu_up(self->cpu));
+	ASSERT_EQ(0, ioctl(mortal, PERF_EVENT_IOC_ENABLE, 0));
+	ASSERT_EQ(0, visit(self->cpu, 10));
+	EXPECT_EQ(PERF_DORMANT_DEAD, status_flags(mortal));
+	EXPECT_EQ(0, read_count(mortal));
+	EXPECT_EQ(0, status_flags(survivor));
+	EXPECT_EQ(10, read_count(survivor));
+}
+
+TEST_F(abi, event_of_a_task_is_dead_after_its_last_child)
+{
+	int child_go[2], grandchild_go[2], fd;
+	pid_t child;
+	char byte;
+
+	ASSERT_EQ(0, pipe(child_go) || pipe(grandchild_go));
+	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
+	child = fork();
+	ASSERT_LE(0, child);
+	if (!child) {
+		close(child_go[1]);
+		close(grandchild_go[1]);
+		_exit(read(child_go[0], &byte, 1) || (!fork() && read(grandchild_go[0], &byte, 1)));
+	}
+	self->plain.inherit = 1;
+	fd = perf_open(&self->plain, child, -1, -1, 0);
+
+	close(child_go[1]);
+	ASSERT_EQ(child, waitpid(child, NULL, 0));
+	EXPECT_EQ(0, status_flags(fd));
+
+	close(grandchild_go[1]);
+	ASSERT_LT(0, wait(NULL));
+	EXPECT_EQ(PERF_DORMANT_DEAD, status_flags(fd));
 }
 
 TEST_F(abi, status_size)
@@ -342,6 +419,23 @@ TEST_F(abi, park_record_wakes_the_reader)
 	ASSERT_FALSE(is_readable(log.fd, 0));
 	ASSERT_EQ(0, cpu_down(self->cpu));
 	EXPECT_TRUE(is_readable(log.fd, 0));
+}
+
+TEST_F(abi, wakeup_events_counts_no_dormant_record)
+{
+	struct perf_event_attr attr = calls_attr();
+	struct perf_event_mmap_page *ring;
+	int fd;
+
+	attr.dormant_records = 1;
+	attr.wakeup_events = 1;
+	fd = open_calls(&attr, self->cpu, -1);
+	ring = ring_map(fd, 1);
+	ASSERT_NE(NULL, ring);
+
+	ASSERT_EQ(0, cpu_down(self->cpu));
+	EXPECT_FALSE(is_readable(fd, 0));
+	EXPECT_EQ(1, ring_count(ring, PERF_RECORD_DORMANT));
 }
 
 TEST_F(abi, records_and_status_across_suspend)

@@ -42,6 +42,32 @@ static bool is_in_error(int fd)
 	return read_count(fd) < 0 && errno == ENODATA;
 }
 
+/* No event is dormant here, and the task that suspends runs on the CPU that stays up. */
+TEST_F(pmu, task_counts_across_its_own_suspend)
+{
+	struct perf_event_attr attr = hardware_attr(0);
+	const char *why = sleep_prepare(SLEEP_S3);
+	long long loop, count;
+	int fd;
+
+	if (why)
+		SKIP(return, "%s", why);
+	attr.config += PERF_COUNT_HW_INSTRUCTIONS - PERF_COUNT_HW_CPU_CYCLES;
+	attr.exclude_kernel = 1;
+	fd = perf_open(&attr, 0, -1, -1, 0);
+	ASSERT_LE(0, fd);
+
+	spin_in_user_mode(1000000);
+	loop = read_count(fd);
+	ASSERT_EQ(0, sleep_once(SLEEP_S3));
+	spin_in_user_mode(1000000);
+	count = read_count(fd);
+
+	/* To ask for the suspend takes a few thousand instructions. */
+	EXPECT_LE(2 * loop, count);
+	EXPECT_GE(2 * loop + 50000, count);
+}
+
 TEST_F(pmu, hardware_sibling_joins_a_dormant_software_group)
 {
 	struct perf_event_attr calls = calls_attr();
@@ -300,7 +326,7 @@ TEST_F(uncore, still_migrates_under_the_sysctl)
 	ASSERT_EQ(0, cpu_down(self->cpu));
 	EXPECT_FALSE(stands_still(fd));
 	ASSERT_EQ(0, read_status(fd, &status));
-	EXPECT_EQ(0, status.flags);
+	EXPECT_EQ(PERF_DORMANT_MORTAL, status.flags);
 }
 
 /* The group then moves with its uncore member, and dies with the core, as without the sysctl. */

@@ -28,6 +28,7 @@ FIXTURE_SETUP(dormant)
 
 FIXTURE_TEARDOWN(dormant)
 {
+	settings_restore();
 	EXPECT_EQ(0, cgroup_destroy(&self->cgroup));
 	EXPECT_EQ(0, cgroup_destroy(&self->other));
 }
@@ -450,12 +451,13 @@ TEST_F(dormant, operations_race_with_hotplug)
 	EXPECT_EQ(10, read_count(sibling));
 }
 
-TEST_F(dormant, events_without_the_bit_still_die)
+TEST_F(dormant, events_without_the_bit_die_with_the_sysctl_at_0)
 {
 	struct perf_event_attr with = calls_attr(), without = with;
 	int survivor = open_calls(&with, self->cpu, -1), leader, sibling;
 	struct group_reading group;
 
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
 	without.dormant = 0;
 	ASSERT_EQ(-1, open_calls(&without, self->cpu, -1));
 	EXPECT_EQ(ENODEV, errno);

@@ -6,6 +6,9 @@
 #include "lib/hardware.h"
 #include "lib/hotplug.h"
 
+/* Where a kernel has this, an event dies with its CPU only at 0. */
+#define DORMANT_SYSCTL	SYSCTL "perf_event_dormant"
+
 /* The multiplexing interval of the PMU of the CPU that the tests take down */
 static char mux_interval[PATH_MAX];
 
@@ -34,6 +37,7 @@ FIXTURE_SETUP(hotplug)
 	if (self->cpu < 0 || !have_hardware(self->cpu))
 		SKIP(return, "no CPU with a PMU that this user can hotplug");
 	ASSERT_EQ(0, pin_to_cpu(0, 0));
+	ASSERT_TRUE(!write_file(DORMANT_SYSCTL, "0") || errno == ENOENT);
 }
 
 FIXTURE_TEARDOWN(hotplug)
@@ -122,6 +126,7 @@ int main(int argc, char **argv)
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	find_mux_interval(last_cpu(&allowed));
 	keep_setting(mux_interval);
+	keep_setting(DORMANT_SYSCTL);
 	cpus_supervise();
 	return test_harness_run(argc, argv);
 }

@@ -3,7 +3,8 @@
 #include <signal.h>
 
 #include "../kselftest_harness.h"
-#include "lib/hardware.h"
+#include "lib/cgroup.h"
+#include "lib/sources.h"
 #include "lib/times.h"
 
 #define TIMEOUT		120
@@ -106,6 +107,101 @@ TEST_F_TIMEOUT(page, task_exited, TIMEOUT)
 	expect_exact(_metadata, fd, page, worked);
 }
 
+/* Programs map a disabled event to learn the rate of the cycle counter. */
+TEST_F_TIMEOUT(page, disabled_event_keeps_cap_user_time, TIMEOUT)
+{
+	struct perf_event_mmap_page *page = ring_map(perf_open(&self->attr, 0, -1, -1, 0), 0);
+
+	ASSERT_NE(NULL, page);
+	if (!read_page(page).has_age)
+		SKIP(return, "the machine has no cap_user_time");
+
+	self->attr.disabled = 1;
+	page = ring_map(perf_open(&self->attr, self->peer.pid, -1, -1, 0), 0);
+	ASSERT_NE(NULL, page);
+	EXPECT_TRUE(read_page(page).has_age);
+}
+
+/* Each kind of event has its own driver, which may or may not write the page. */
+FIXTURE(any_event) {
+	int cpu, other_cpu;
+	struct cgroup cgroup;
+	struct perf_event_attr attr;
+};
+
+FIXTURE_VARIANT(any_event) {
+	enum source source;
+	__u64 period;
+};
+
+FIXTURE_VARIANT_ADD(any_event, faults) { FAULT };
+FIXTURE_VARIANT_ADD(any_event, tracepoint) { TRACE };
+FIXTURE_VARIANT_ADD(any_event, breakpoint) { BREAKPOINT };
+FIXTURE_VARIANT_ADD(any_event, clock) { CPU_CLOCK };
+FIXTURE_VARIANT_ADD(any_event, cycles) { CYCLES };
+FIXTURE_VARIANT_ADD(any_event, sampled_cycles) { CYCLES, 1 << 30 };
+
+FIXTURE_SETUP(any_event)
+{
+	self->cpu = allowed_cpu(0);
+	self->other_cpu = allowed_cpu(1);
+	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
+	self->attr = source_counter_attr(variant->source);
+	self->attr.sample_period = variant->period;
+	if (self->other_cpu < 0 || !can_open(self->attr, 0, self->cpu))
+		SKIP(return, "needs two CPUs and the event");
+}
+
+FIXTURE_TEARDOWN(any_event)
+{
+	EXPECT_EQ(0, cgroup_destroy(&self->cgroup));
+}
+
+/* Sleep on each of two CPUs. Wherever the page invites extrapolation, that must be right. */
+static void expect_no_wrong_invitation(struct __test_metadata *_metadata, int fd,
+				       int cpu, int other_cpu)
+{
+	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	struct reading before, after;
+	struct page_reading r;
+
+	ASSERT_NE(NULL, page);
+	for (int i = 0; i < 6; i++) {
+		ASSERT_EQ(0, pin_to_cpu(0, i % 3 == 2 ? other_cpu : cpu));
+		usleep(5000);
+		ASSERT_EQ(0, read_event(fd, &before));
+		r = read_page(page);
+		ASSERT_EQ(0, read_event(fd, &after));
+		if (r.has_age)
+			EXPECT_TRUE(page_extrapolates(&before, &r, &after));
+	}
+}
+
+TEST_F_TIMEOUT(any_event, bound_to_a_cpu, TIMEOUT)
+{
+	int fd = perf_open(&self->attr, 0, self->cpu, -1, 0);
+
+	expect_no_wrong_invitation(_metadata, fd, self->cpu, self->other_cpu);
+}
+
+TEST_F_TIMEOUT(any_event, mapped_from_another_cpu, TIMEOUT)
+{
+	int fd = perf_open(&self->attr, 0, self->cpu, -1, 0);
+
+	ASSERT_EQ(0, pin_to_cpu(0, self->other_cpu));
+	expect_no_wrong_invitation(_metadata, fd, self->other_cpu, self->cpu);
+}
+
+TEST_F_TIMEOUT(any_event, of_a_cgroup, TIMEOUT)
+{
+	if (cgroup_create(&self->cgroup, NULL))
+		SKIP(return, "cannot count a cgroup: %s", strerror(errno));
+	ASSERT_EQ(0, cgroup_enter(&self->cgroup, 0));
+	expect_no_wrong_invitation(_metadata,
+				   cgroup_open_event(&self->cgroup, &self->attr, self->cpu, -1),
+				   self->cpu, self->other_cpu);
+}
+
 /* A task that reads its own hardware counter, and sleeps now and then */
 FIXTURE(self_monitoring) {
 	int cpu, other_cpu;
@@ -203,6 +299,21 @@ TEST_F_TIMEOUT(self_monitoring, bound_to_a_full_pmu, TIMEOUT)
 			   self->cpu, self->other_cpu);
 }
 
+TEST_F_TIMEOUT(self_monitoring, software_sibling_bound_to_a_full_pmu, TIMEOUT)
+{
+	struct perf_event_attr faults = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
+	int leader;
+
+	if (self->other_cpu < 0)
+		SKIP(return, "needs two CPUs");
+	ASSERT_EQ(0, pmu_fill(&self->rivals, self->other_cpu));
+	self->attr = hardware_attr(self->other_cpu);
+	leader = perf_open(&self->attr, 0, self->other_cpu, -1, 0);
+	ASSERT_LE(0, leader);
+	expect_left_behind(_metadata, perf_open(&faults, 0, self->other_cpu, leader, 0),
+			   self->cpu, self->other_cpu);
+}
+
 /* No scheduling of the sibling can write its page here. */
 TEST_F_TIMEOUT(self_monitoring, promoted_on_another_cpu, TIMEOUT)
 {
@@ -247,7 +358,7 @@ static void trade_copies(struct __test_metadata *_metadata, int cpu, int other)
 	fd = perf_open(&attr, 0, other, -1, 0);
 	if (fd < 0)
 		SKIP(return, "cannot open the event: %s", strerror(errno));
-	page = ring_map(fd, 0);
+	page = ring_map(fd, 1);
 	ASSERT_NE(NULL, page);
 	ASSERT_EQ(0, pipe(done));
 

@@ -155,6 +155,15 @@ void check_page(struct event *e)
 	value_allows(e, "time_enabled in the page", &enabled, page.enabled);
 }
 
+static __u32 status_flags(struct event *e)
+{
+	if (e->of_task)
+		return e->tasks ? 0 : PERF_DORMANT_DEAD;
+	if (e->survives)
+		return is_parked(e) ? PERF_DORMANT_PARKED : 0;
+	return e->detached ? PERF_DORMANT_DEAD : PERF_DORMANT_MORTAL;
+}
+
 void check_status(struct event *e)
 {
 	struct perf_dormant_status status = {};
@@ -162,7 +171,7 @@ void check_status(struct event *e)
 	if (!must(read_status(e->fd, &status), "the status ioctl"))
 		return;
 	advance_idle();
-	if (status.flags != (is_parked(e) ? PERF_DORMANT_PARKED : 0))
+	if (status.flags != status_flags(e))
 		event_fails(e, "its status has the wrong flags");
 	value_observe(e, "the number of wakes", &e->wakes, status.wakes);
 	value_observe(e, "the dormant time", &e->dormant_ns, status.dormant_ns);

@@ -205,7 +205,7 @@ void model_disable(struct event *e)
 
 static void model_reset(struct event *e)
 {
-	e->count.range = (struct range) { 0, e->lost_child ? e->count.range.most : 0 };
+	e->count.range = exactly(0);
 	e->touched |= e->was_on;
 	e->has_previous = false;
 	e->ring.was_reset = true;

@@ -128,8 +128,6 @@ bool op_suspend(const struct op *op, struct event *unused)
 	/* CPU 0 stays online, so it keeps even the events that were not meant to survive. */
 	step.parks[0]++;
 	model_wake(&step, 0);
-	for (struct event *e = model.events; e; e = e->next)
-		e->undefined |= !e->of_task && !e->cpu && !e->survives;
 
 	end_step(&step);
 	return true;

@@ -57,7 +57,6 @@ struct event {
 	bool detached;		/* it did not survive its CPU */
 	bool in_hardware_group;
 	bool forked;		/* so any of its tasks may hold the original */
-	bool lost_child;	/* whose count no reset clears */
 	bool in_bpf_map;	/* which keeps it open for an RCU grace period */
 	bool undefined;		/* it has been through something that promises nothing */
 

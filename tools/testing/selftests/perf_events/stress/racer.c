@@ -195,8 +195,8 @@ void race_status(struct racer *self)
 	if (read_status(any_slot(), &status)) {
 		if (errno != EBADF)
 			must(-1, "the status ioctl");
-	} else if (status.flags & ~PERF_DORMANT_PARKED || status.dormant_ns >> 62 ||
-		   status.wakes >> 32) {
+	} else if (status.flags > PERF_DORMANT_DEAD || __builtin_popcount(status.flags) > 1 ||
+		   status.dormant_ns >> 62 || status.wakes >> 32) {
 		fail("a status has flags %#x, %llu wakes and %llu ns", status.flags, status.wakes,
 		     status.dormant_ns);
 	}

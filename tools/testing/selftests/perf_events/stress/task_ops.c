@@ -100,10 +100,8 @@ bool op_exit(const struct op *op, struct event *unused)
 	worker_run(&workers[worker], op->arg[F_CPU], (struct command) { .task = TASK_EXIT });
 	end_step(&(struct step) { .stirred = _BITUL(worker) });
 
-	for (struct event *e = model.events; e; e = e->next) {
-		e->lost_child |= e->forked && watches(e, &workers[worker]);
+	for (struct event *e = model.events; e; e = e->next)
 		e->tasks &= ~_BITUL(worker);
-	}
 	advance_idle();
 	return true;
 }
