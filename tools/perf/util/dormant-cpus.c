@@ -67,7 +67,8 @@ static struct perf_cpu_map *read_cpus(enum target_cpus which)
 	size_t len;
 
 	if (sysfs__read_str(path, &list, &len)) {
-		eprintf(perf_asked_for_dormant() ? 0 : 1, verbose, "Cannot read %s in sysfs\n", path);
+		eprintf(perf_asked_for_dormant() ? 0 : 1, verbose, "Cannot read %s in sysfs\n",
+			path);
 		return NULL;
 	}
 
@@ -484,8 +485,8 @@ int evlist__add_offline_cpus(struct evlist *evlist, struct target *target,
 	if (perf_can_be_dormant()) {
 		/* If they do not fit, it is for the mmap to fail. */
 		if (opts && (perf_asked_for_dormant() || !target->dormant))
-			dormant_rings__fit(evlist, opts, perf_cpu_map__nr(online_cpus()), offline,
-					   /*insist=*/true);
+			dormant_rings__fit(evlist, opts, perf_cpu_map__nr(online_cpus()),
+					   offline, /*insist=*/true);
 
 		evlist__find_refusals(evlist, target);
 		evlist__widen_core_events(evlist, target, offline);

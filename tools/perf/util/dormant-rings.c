@@ -79,7 +79,8 @@ static u64 lockable_pages(const struct target *target, u64 wanted)
 		}
 
 		rings[nr].len = (pages + 1) * page_size;
-		rings[nr].base = mmap(NULL, rings[nr].len, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		rings[nr].base = mmap(NULL, rings[nr].len, PROT_READ | PROT_WRITE, MAP_SHARED,
+				      fd, 0);
 		close(fd);
 
 		if (rings[nr].base == MAP_FAILED) {

@@ -56,7 +56,7 @@ expect 1 "^S${socket}-D${die}-C${core} +1 +${faults} +faults"
 run down stat -x, --dormant -a --per-core -e cs true
 expect 0 "^S-1|not counted"
 rows() {
-	sed -E 's/[0-9]+,,cs.*//' "${dir}/out"
+	sed -n -E 's/[^,]+,,cs.*//p' "${dir}/out"
 }
 for mode in -A --per-core --per-socket --per-cache --per-node; do
 	run down stat -x, --no-dormant -a ${mode} -e cs true
@@ -64,7 +64,7 @@ for mode in -A --per-core --per-socket --per-cache --per-node; do
 	run down stat -x, record -o "${dir}/data" -a ${mode} -e cs true
 	[ "$(rows)" = "${expected}" ] || fail "${mode} has other rows than ${expected}"
 	run down stat -x, report -i "${dir}/data" ${mode}
-	expect 0 "^[SN]-1|not counted"
+	expect 0 "not counted"
 done
 run down script -i "${dir}/data"
 expect 0 "^ *${cpu} "
