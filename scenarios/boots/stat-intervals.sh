@@ -1,0 +1,48 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The intervals of perf stat add up to the whole, however the job forks and whenever it ends.
+set -u
+
+status=0
+forks=(-e '{sched:sched_process_fork,task-clock}' -- sh -c)
+# shellcheck disable=SC2016
+job='i=0; while [ $((i += 1)) -le 500 ]; do (:); done'
+
+# The rows of "out" that match $1 add up to $2.
+expect() {
+	local got
+
+	got=$(awk -F, -v rows="$1" '$0 ~ rows { sum += $2 } END { print sum + 0 }' out)
+	if [ "$got" != "$2" ]; then
+		echo "Failed: $3: $got, not $2"
+		tail out
+		status=1
+	fi
+}
+
+perf stat -x, -I 10 --summary "${forks[@]}" "$job" 2> out
+expect '^ *[0-9].*_fork' 500 "the intervals of a group"
+expect '^ *summary.*_fork' 500 "the summary of a group"
+
+perf stat record -o perf.data -I 10 "${forks[@]}" "$job" 2> /dev/null
+perf stat -x, report -i perf.data 2> out
+expect _fork 500 "the report of a group"
+
+# The job ends while perf prints, into a pipe that is full and is drained only after that.
+events=sched:sched_process_fork
+for _ in $(seq 100); do
+	events+=,dummy
+done
+mkfifo rows over
+{
+	cat over
+	cat
+} < rows > out &
+# shellcheck disable=SC2016
+perf stat -x, -I 1 -e $events -- sh -c 'exec 3> over
+	until read -r call < /proc/$PPID/syscall && [ "${call#1 0x2 }" != "$call" ]; do :; done
+	(:); (:); (:); :' 2> rows
+wait
+expect _fork 3 "a job that ends between two waits"
+
+exit $status
