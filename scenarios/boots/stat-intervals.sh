@@ -45,4 +45,14 @@ perf stat -x, -I 1 -e $events -- sh -c 'exec 3> over
 wait
 expect _fork 3 "a job that ends between two waits"
 
+# The tool events of a workload run too, and a last interval does not take them backwards.
+perf stat -x, -r 2 -I 10 -e task-clock,duration_time,user_time,system_time -- \
+	sh -c 'usleep 20000; :' 2> out
+if ! awk -F, '/duration_time/ { sum += $2 } $2 + 0 > 1e12 { bad = 1 }
+	END { exit bad || sum < 2 * 20000000 }' out; then
+	echo "Failed: the tool events of a workload"
+	cat out
+	status=1
+fi
+
 exit $status
