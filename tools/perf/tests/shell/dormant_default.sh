@@ -34,10 +34,11 @@ run down "${record[@]}" --no-dormant "${renames[@]}" sh -c "${work}"
 expect_samples 0
 
 mkfifo "${dir}/go" "${dir}/done"
-(read -r _ < "${dir}/go"; sh -c "${work}"; echo > "${dir}/done") &
-run down "${record[@]}" -p $! "${renames[@]}" sh -c "echo > ${dir}/go; cat ${dir}/done"
+(read -r _ < "${dir}/go"; sh -c "${work}"; echo > "${dir}/done"; exec sleep 600) &
+task=$!
+trap 'kill ${task}; cleanup' EXIT
+run down "${record[@]}" -p ${task} "${renames[@]}" sh -c "echo > ${dir}/go; cat ${dir}/done"
 expect_samples 1000
-wait
 
 if perf trace --no-syscalls -e ${event} true > /dev/null 2>&1; then
 	run down trace --no-syscalls "${renames[@]}" sh -c "${work}"

@@ -13,7 +13,12 @@ online=/sys/devices/system/cpu/cpu${cpu}/online
 [ -w "${online}" ] || skip "no CPU that this user can take offline"
 perf stat -vv -C 0 -e cs true 2>&1 | grep -q "dormant  *1" ||
 	skip "the kernel has no dormant events"
-trap 'echo 1 > "${online}"; cleanup' EXIT
+
+# At 0, only the events that perf asks for are dormant.
+sysctl=/proc/sys/kernel/perf_event_dormant
+level=$(cat ${sysctl})
+trap 'echo 1 > "${online}"; echo "${level}" > ${sysctl}; cleanup' EXIT
+echo 0 > ${sysctl}
 
 # Twice: bring the CPU up, rename a task there 7 times, take the CPU down.
 cat > "${dir}/cycles" << END
