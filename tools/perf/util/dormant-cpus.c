@@ -371,7 +371,7 @@ static bool evlist__has_aux_event(struct evlist *evlist)
 
 /* Without --dormant, let @target stand for the present CPUs if nothing speaks against it. */
 static void target__choose_cpus(struct target *target, struct evlist *evlist,
-				const struct record_opts *opts)
+				struct record_opts *opts)
 {
 	int online = perf_cpu_map__nr(online_cpus());
 	struct perf_cpu_map *offline, *listed;
@@ -465,7 +465,7 @@ void dormant_cpus__warn_of_missed(void)
  * Prints its own errors. A later call, for the side band, gets the same CPUs.
  */
 int evlist__add_offline_cpus(struct evlist *evlist, struct target *target,
-			     const struct record_opts *opts)
+			     struct record_opts *opts)
 {
 	struct perf_cpu_map *offline;
 	int err = target->dormant ? perf_require_dormant("--dormant") : 0;

@@ -59,9 +59,9 @@ static int evsel__count_cpus(struct evsel *evsel, int online, int offline)
 }
 
 /* What a tool that samples may add to the user's events, on each CPU */
-static u64 record_opts__count_fds(const struct record_opts *opts, u64 threads)
+static u64 record_opts__count_fds(struct record_opts *opts, u64 threads)
 {
-	const struct target *target = &opts->target;
+	struct target *target = &opts->target;
 	bool tracking = target->initial_delay || target__has_cpu(target) ||
 			perf_pmus__num_core_pmus() > 1;
 	u64 fds = threads * (tracking + !opts->no_bpf_event);
@@ -71,7 +71,7 @@ static u64 record_opts__count_fds(const struct record_opts *opts, u64 threads)
 }
 
 static u64 evlist__count_fds(struct evlist *evlist, struct target *target,
-			     const struct record_opts *opts, int online, int offline)
+			     struct record_opts *opts, int online, int offline)
 {
 	u64 threads = target__count_threads(target), fds = 0;
 	int most = online + offline;
@@ -103,7 +103,7 @@ static bool allow_fds(const struct rlimit *old, rlim_t fds)
 
 /* Whether @evlist can be opened on so many CPUs, after dormant_fds__raise_limit(). */
 bool dormant_fds__fit(struct evlist *evlist, struct target *target,
-		      const struct record_opts *opts, int online, int offline)
+		      struct record_opts *opts, int online, int offline)
 {
 	u64 fds = evlist__count_fds(evlist, target, opts, online, offline);
 	struct rlimit limit;

@@ -51,7 +51,7 @@ static bool is_sure_to_lock(u64 pages)
 }
 
 /* How many of @wanted pages the kernel grants. Only trying tells what other sessions hold. */
-static u64 lockable_pages(const struct target *target, u64 wanted)
+static u64 lockable_pages(struct target *target, u64 wanted)
 {
 	static const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -97,7 +97,7 @@ static u64 lockable_pages(const struct target *target, u64 wanted)
 }
 
 /* Events that overwrite and events that do not cannot share a ring. */
-static int evlist__rings_per_cpu(struct evlist *evlist, const struct record_opts *opts)
+static int evlist__rings_per_cpu(struct evlist *evlist, struct record_opts *opts)
 {
 	struct evsel_config_term *term;
 	struct evsel *evsel;
@@ -123,7 +123,7 @@ static u64 total_pages(const struct ring_sizes *s, u64 rings_per_cpu, u64 online
  * Choose sizes with which @offline get their rings too. With @insist, that may
  * be at the cost of the @online CPUs, unless the user has chosen their size.
  */
-bool dormant_rings__fit(struct evlist *evlist, const struct record_opts *opts, int online,
+bool dormant_rings__fit(struct evlist *evlist, struct record_opts *opts, int online,
 			struct perf_cpu_map *offline, bool insist)
 {
 	unsigned int usual = perf_event_mlock_kb_in_pages();

@@ -26,6 +26,7 @@
 #include "perf-sys.h"
 #include "pmus.h"
 #include "target.h"
+#include "tool_pmu.h"
 
 /* The user asked for dormant events, and is told about any that are not. */
 static bool asked;

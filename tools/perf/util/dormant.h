@@ -29,10 +29,10 @@ int perf_event_attr__open_dormant(struct perf_event_attr attr, pid_t pid, int cp
 int perf_event_attr__probe_dormant(struct perf_event_attr attr, pid_t pid, int cpu);
 
 bool dormant_fds__fit(struct evlist *evlist, struct target *target,
-		      const struct record_opts *opts, int online, int offline);
+		      struct record_opts *opts, int online, int offline);
 void dormant_fds__raise_limit(void);
 
-bool dormant_rings__fit(struct evlist *evlist, const struct record_opts *opts, int online,
+bool dormant_rings__fit(struct evlist *evlist, struct record_opts *opts, int online,
 			struct perf_cpu_map *offline, bool insist);
 unsigned int dormant_rings__pages(unsigned int pages);
 unsigned int dormant_rings__side_band_pages(void);
@@ -43,7 +43,7 @@ bool dormant_cpus__is_unasked(struct perf_cpu cpu);
 void dormant_cpus__warn_of_missed(void);
 
 int evlist__add_offline_cpus(struct evlist *evlist, struct target *target,
-			     const struct record_opts *opts);
+			     struct record_opts *opts);
 bool evlist__request_dormant(struct evlist *evlist, struct target *target);
 int evsel__open_dormant(struct evsel *evsel, int cpu_map_idx);
 void evsel__note_not_dormant(struct evsel *evsel);

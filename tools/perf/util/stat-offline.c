@@ -18,6 +18,7 @@
 #include "evsel.h"
 #include "stat.h"
 #include "stat-offline.h"
+#include "tool_pmu.h"
 
 struct cpu_state {
 	bool	absent;
