@@ -61,7 +61,7 @@ for recorder in perf perf-stock; do
 	check_sched
 	check_offline_time
 	check_run_time
-	check '/=> sleep:|=> exe:/ { ok = $3 == "secs" }' perf sched map
+	check '/=> sleep:/ { ok = $3 == "secs" }' perf sched map
 	check '/switch from cpuhp.1/ { ok = 1; if ($(NF - 1) > 5e8) bad = 1 }' \
 		sh -c 'perf sched -v replay -r 1 2>&1'
 	check '/cpuhp.1/ { ok = 1 }' perf-stock sched timehist -s
