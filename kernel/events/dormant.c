@@ -161,7 +161,8 @@ static int perf_suspend(void *unused)
 {
 	struct perf_cpu_context *cpuctx = this_cpu_ptr(&perf_cpu_context);
 
-	perf_suspended = !cpuctx->ctx.parked;
+	/* APM comes here too, and then turns interrupts on. */
+	perf_suspended = system_state == SYSTEM_SUSPEND && !cpuctx->ctx.parked;
 	if (!perf_suspended)
 		return 0;
 

@@ -296,9 +296,13 @@ TEST_F_TIMEOUT(family, enable_reaches_a_task_that_is_being_forked, TIMEOUT)
 TEST_F_TIMEOUT(family, page_stays_with_its_task, TIMEOUT)
 {
 	int fd = perf_open(&self->attr, 0, self->cpu[0], -1, 0);
-	struct perf_event_mmap_page *page = ring_map(fd, 0);
+	struct perf_event_mmap_page *page = ring_map(fd, variant->inherit_stat);
 
 	ASSERT_NE(NULL, page);
+	/* An event that only shares the page neither pins nor unpins anything. */
+	self->attr.disabled = 1;
+	ASSERT_EQ(0, close(perf_open(&self->attr, 0, self->cpu[0], fd, PERF_FLAG_FD_OUTPUT)));
+
 	for (int i = 1; i <= 20; i++) {
 		hit(self->hits, 1);
 		ASSERT_EQ(0, hit_in_child(self->hits, 100));
