@@ -57,6 +57,8 @@ _OWN_RECORD = Price(1.3, "Each sampler prepares its own record. Stock gives the 
 _HOLD = Price(8, "A throttle stops and starts each member of its own group.")
 _PROMOTION = Price(1.7, "Each enabled sibling of a closed leader goes on the PMU. Stock leaves it "
                         "off. Other groups add nothing.")
+_SURVIVAL = Price(1.3, "The events go back on the PMU when the CPU returns. On stock they are "
+                       "dead by then.")
 _FORGET = Price(3.5, "When the last cpu-migrations event goes, every task forgets its pending "
                      "migration, with interrupts on.")
 _ANCESTORS = Price(1.5, "A CPU's first and last cgroup event start and stop the clock of each "
@@ -200,7 +202,7 @@ _CPU_WIDE = [
     Row("Cgroup disable and enable, N cgroups", "toggle N*misses:cgroup:this"),
     Row("Cgroup disable and enable, N levels", "toggle N*nest misses:cgroup:this", _ANCESTORS),
     Row("Hotplug, N disabled events", "hotplug -- N*dummy:wide:off"),
-    Row("Hotplug, N events", "hotplug -- N*dummy:wide"),
+    Row("Hotplug, N events", "hotplug -- N*dummy:wide", _SURVIVAL),
     Row("Hotplug, N siblings", "hotplug -- dummy:wide+N*dummy"),
 ]
 
