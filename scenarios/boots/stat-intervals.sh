@@ -4,7 +4,9 @@
 set -u
 
 status=0
-forks=(-e '{sched:sched_process_fork,task-clock}' -- sh -c)
+# perf splits a group of a tracepoint and a software event, so each kind has its own.
+forks=(-e '{sched:sched_process_fork,sched:sched_process_exit},{page-faults,task-clock},faults'
+	-- sh -c)
 # shellcheck disable=SC2016
 job='i=0; while [ $((i += 1)) -le 500 ]; do (:); done'
 
@@ -23,6 +25,8 @@ expect() {
 perf stat -x, -I 10 --summary "${forks[@]}" "$job" 2> out
 expect '^ *[0-9].*_fork' 500 "the intervals of a group"
 expect '^ *summary.*_fork' 500 "the summary of a group"
+alone=$(awk -F, '/summary.*,faults/ { print $2 }' out)
+expect '^ *[0-9].*page-faults' "$alone" "the faults in a group"
 
 perf stat record -o perf.data -I 10 "${forks[@]}" "$job" 2> /dev/null
 perf stat -x, report -i perf.data 2> out
