@@ -120,6 +120,12 @@ for mode in "-C 1" "-C 1 -A" "-C 1 -I 100" "-C 1,2 --per-core" "-a -A"; do
 	grep -q '[1-9][0-9]*,ns,duration_time' out || fail "no duration"
 done
 
+# No other event shows that it has come.
+ticks 1 > first.1
+down 1
+run 'up 1; burn 1 20' -a -A -e user_time,system_time
+expect ^CPU1 1 4
+
 # Two come and go between two readings.
 ticks 1 > first.1
 ticks 3 > first.3

@@ -79,7 +79,7 @@ void stat_offline__update(struct evlist *evlist)
 	unsigned int idx;
 
 	evlist__for_each_entry(evlist, evsel) {
-		if (!evlist__core(evlist)->dormant_cpus || evsel__is_tool(evsel))
+		if (!evlist__core(evlist)->dormant_cpus)
 			continue;
 
 		perf_cpu_map__for_each_cpu_skip_any(cpu, idx, evsel__cpus(evsel)) {
