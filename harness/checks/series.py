@@ -19,6 +19,7 @@ from harness.steps import output, say
 PACKAGES = ["python3-sphinx", "python3-yaml", *ARCH_PACKAGES["x86_64"], *ARCH_PACKAGES["arm64"]]
 # An architecture that allows it, the options to turn off (the others would select the first), and
 # those to turn on.
+CONFIGS: dict[str, tuple[str, list[str], list[str]]]
 CONFIGS = {"without PERF_EVENTS": ("arm64", ["PERF_EVENTS"], []),
            "without SMP": ("x86_64", ["SMP"], []),
            "without HOTPLUG_CPU": ("arm64", ["HOTPLUG_CPU", "SUSPEND"], []),

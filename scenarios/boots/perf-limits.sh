@@ -34,8 +34,12 @@ grep 'rings of 128 pages, and of 32 on offline CPUs' out
 [ "$seen" = '[000][003]' ]
 
 record 'ulimit -l 0' -e page-faults
-grep 'offline CPU 2-3 is left out: too little locked memory' out
+grep 'offline CPU 2-3 is left out: too little memory, or locked memory' out
 [ "$seen" = '[000]' ]
+
+# Small rings would fit in perf_event_mlock_kb, but the user's other sessions may need that.
+record 'ulimit -l 0' -e page-faults -m 16
+grep 'offline CPU 2-3 is left out: too little memory, or locked memory' out
 
 # Another session of the user holds perf_event_mlock_kb.
 echo 0 > $cpus/cpu3/online
@@ -43,7 +47,7 @@ su -s /bin/sh nobody -c "HOME=$PWD perf record -q -N --no-dormant --no-bpf-event
 	sh -c 'echo > ready; read -r _ < hold'" &
 timeout 60 cat ready
 record 'ulimit -l 1100' -e page-faults
-grep 'offline CPU 2-3 is left out: too little locked memory' out
+grep 'offline CPU 2-3 is left out: too little memory, or locked memory' out
 [ "$seen" = '[000]' ]
 echo > hold
 wait
@@ -51,3 +55,16 @@ wait
 record 'ulimit -n 70' -e "$(printf 'page-faults,%.0s' $(seq 19))page-faults"
 grep 'offline CPU 2-3 is left out: too few file descriptors' out
 [ "$seen" = '[000]' ]
+
+# Four such rings are more than the guest has, and root may lock them all.
+echo 0 > $cpus/cpu3/online
+perf record -q -N -a -m 256M -e dummy -o large true
+
+perf record -N -C 2 -e dummy -o absent true 2> out
+grep 'CPU 2 stayed offline' out
+
+perf record -v -N -a --threads -e dummy -o threads true 2> out
+[ "$(grep -c 'started on cpu' out)" = 2 ]
+
+timeout 3 perf top --stdio -d 1 -e cpu-clock < /dev/null > out || true
+grep 'all, 2 CPUs' out

@@ -115,6 +115,10 @@ for group in instructions,task:task_rename task:task_rename,cycles,instructions 
 	grep -q "^$whole,,task:task_rename,[0-9]*,100.00" out || fail "$what"
 done
 
+# In a group for one kind it misses the other, and its row says so.
+count -e '{cpu_core/instructions/u,task-clock}' "${job[@]}"
+grep task-clock out | grep -qv ',100\.00' || fail "$what"
+
 for target in -p -t '--per-thread -p'; do
 	visit-cpus '<go' 0:10 2:20 fork 1:1 3:2 '>over' &
 	# shellcheck disable=SC2086

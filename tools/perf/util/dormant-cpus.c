@@ -16,6 +16,7 @@
 #include <linux/kernel.h>
 #include <perf/cpumap.h>
 
+#include "cpu-memo.h"
 #include "cpumap.h"
 #include "debug.h"
 #include "dormant.h"
@@ -47,6 +48,8 @@ static struct perf_cpu_map *merged(struct perf_cpu_map *cpus, struct perf_cpu_ma
 
 static bool chosen;
 static struct perf_cpu_map *unasked;
+/* The offline CPUs that -C names for sampling, where no row shows that they stayed so */
+static struct perf_cpu_map *awaited;
 
 /* Unasked CPUs that go without some events, which matters only if they come up */
 static struct {
@@ -397,7 +400,7 @@ static void target__choose_cpus(struct target *target, struct evlist *evlist,
 	if (!dormant_fds__fit(evlist, target, opts, online, perf_cpu_map__nr(offline)))
 		lack = " is left out: too few file descriptors (ulimit -n).";
 	else if (opts && !dormant_rings__fit(evlist, opts, online, offline, /*insist=*/false))
-		lack = " is left out: too little locked memory (ulimit -l).";
+		lack = " is left out: too little memory, or locked memory (ulimit -l).";
 
 	if (lack) {
 		if (!target->cpu_list)
@@ -421,6 +424,39 @@ bool dormant_cpus__is_unasked(struct perf_cpu cpu)
 	return unasked && perf_cpu_map__has(unasked, cpu);
 }
 
+/* How many unasked CPUs have not been up yet */
+int dormant_cpus__nr_absent(void)
+{
+	struct perf_cpu cpu;
+	unsigned int idx;
+	int nr = 0;
+
+	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, unasked)
+		nr += !cpu_memo__has(cpu.cpu);
+
+	return nr;
+}
+
+static void warn_of_awaited(void)
+{
+	struct perf_cpu_map *absent = NULL;
+	struct perf_cpu cpu;
+	unsigned int idx;
+
+	if (!awaited || !cpu_memo__active())
+		return;
+
+	cpu_memo__catch_up();
+	perf_cpu_map__for_each_cpu(cpu, idx, awaited) {
+		if (!cpu_memo__has(cpu.cpu))
+			absent = add_cpu(absent, cpu);
+	}
+
+	if (absent)
+		warn_of_cpus("", absent, " stayed offline.");
+	perf_cpu_map__put(absent);
+}
+
 /* A CPU has a PMU from the first time that it is up. */
 static bool has_gained_a_pmu(struct perf_cpu cpu)
 {
@@ -441,6 +477,7 @@ void dormant_cpus__warn_of_missed(void)
 	struct perf_cpu cpu;
 	unsigned int idx;
 
+	warn_of_awaited();
 	if (!unserved.cpus)
 		return;
 
@@ -474,8 +511,11 @@ int evlist__add_offline_cpus(struct evlist *evlist, struct target *target,
 	    (target__uses_dummy_map(target) && !evlist__has_bpf_output(evlist)))
 		return err;
 
-	if (!chosen)
+	if (!chosen) {
 		target__choose_cpus(target, evlist, opts);
+		if (opts && target->cpu_list)
+			awaited = only_offline(perf_cpu_map__new(target->cpu_list));
+	}
 	chosen = true;
 
 	err = target__offline_cpus(target, &offline);

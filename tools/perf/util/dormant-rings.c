@@ -5,11 +5,16 @@
  * That is perf_event_mlock_kb for each online CPU, less what the user's other
  * sessions hold, and then RLIMIT_MEMLOCK. Where it is short, the side band and
  * the offline CPUs get smaller rings, so that the online CPUs keep theirs.
+ *
+ * The offline CPUs may never come up, so unless the user insists on them, they
+ * must not take what others need: most of the memory, or the user's allowance.
  */
 #include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <api/fs/fs.h>
 #include <internal/lib.h>
 #include <linux/capability.h>
 #include <linux/kernel.h>
@@ -29,6 +34,8 @@
 /* A ring must hold the largest record. */
 #define MIN_RING_BYTES		(64 * 1024)
 #define SMALL_SIDE_BAND_PAGES	2
+/* Offline CPUs get at most this fraction of the memory that the others leave. */
+#define SPARE_MEMORY_DIVISOR	8
 
 /* In pages of data. A ring has one more. */
 struct ring_sizes {
@@ -96,6 +103,27 @@ static u64 lockable_pages(struct target *target, u64 wanted)
 	return locked;
 }
 
+/* The pages that the machine can spare, beyond the @needed ones */
+static u64 spare_pages(u64 needed)
+{
+	unsigned long long kb = 0;
+	char line[PATH_MAX];
+	FILE *file;
+	u64 pages;
+
+	scnprintf(line, sizeof(line), "%s/meminfo", procfs__mountpoint());
+	file = fopen(line, "r");
+	if (!file)
+		return ULLONG_MAX;
+
+	while (fgets(line, sizeof(line), file) && sscanf(line, "MemAvailable: %llu", &kb) != 1)
+		;
+	fclose(file);
+
+	pages = kb * 1024 / page_size;
+	return pages > needed ? (pages - needed) / SPARE_MEMORY_DIVISOR : 0;
+}
+
 /* Events that overwrite and events that do not cannot share a ring. */
 static int evlist__rings_per_cpu(struct evlist *evlist, struct record_opts *opts)
 {
@@ -119,6 +147,12 @@ static u64 total_pages(const struct ring_sizes *s, u64 rings_per_cpu, u64 online
 	       (online + offline) * (s->side_band + 1);
 }
 
+/* Whether rings of @pages in all for CPUs that nobody has asked for are at nobody's cost. */
+static bool is_modest(u64 pages, u64 spare)
+{
+	return pages <= spare && is_sure_to_lock(pages);
+}
+
 /*
  * Choose sizes with which @offline get their rings too. With @insist, that may
  * be at the cost of the @online CPUs, unless the user has chosen their size.
@@ -131,13 +165,15 @@ bool dormant_rings__fit(struct evlist *evlist, struct record_opts *opts, int onl
 	struct ring_sizes s = { .online = pages, .offline = pages, .side_band = usual };
 	int per_cpu = evlist__rings_per_cpu(evlist, opts), nr = perf_cpu_map__nr(offline);
 	u64 wanted = total_pages(&s, per_cpu, online, nr);
+	u64 spare = spare_pages(total_pages(&s, per_cpu, online, 0));
 	u64 room = lockable_pages(&opts->target, wanted);
 
-	if (room >= wanted)
+	if (room >= wanted && (insist || is_modest(total_pages(&s, per_cpu, 0, nr), spare)))
 		return true;
 
 	s.side_band = SMALL_SIDE_BAND_PAGES;
-	while (total_pages(&s, per_cpu, online, nr) > room) {
+	while (total_pages(&s, per_cpu, online, nr) > room ||
+	       !(insist || is_modest(total_pages(&s, per_cpu, 0, nr), spare))) {
 		if (s.offline > 1 && s.offline > MIN_RING_BYTES / page_size) {
 			s.offline /= 2;
 		} else if (insist && opts->mmap_pages == UINT_MAX && s.online > 1) {
@@ -148,7 +184,7 @@ bool dormant_rings__fit(struct evlist *evlist, struct record_opts *opts, int onl
 		}
 	}
 
-	pr_debug("Locked memory is short: rings of %u pages, and of %u on offline CPUs\n",
+	pr_debug("Memory is short: rings of %u pages, and of %u on offline CPUs\n",
 		 s.online, s.offline);
 	sizes = s;
 	offline_cpus = perf_cpu_map__get(offline);

@@ -40,6 +40,7 @@ bool dormant_rings__shrink(struct perf_cpu cpu, const struct mmap_params *mp,
 			   struct mmap_params *smaller);
 
 bool dormant_cpus__is_unasked(struct perf_cpu cpu);
+int dormant_cpus__nr_absent(void);
 void dormant_cpus__warn_of_missed(void);
 
 int evlist__add_offline_cpus(struct evlist *evlist, struct target *target,

@@ -272,6 +272,10 @@ static int pmu_account__add(struct evsel *evsel, int cpu_map_idx)
 	if (!model)
 		return 0;
 
+	/* What its group keeps from other cores still happens there. A metric wants just these. */
+	if (cpu == -1 && !evsel__is_hybrid(evsel) && !evsel->metric_id)
+		return 0;
+
 	if (!leader->core.attr.pinned) {
 		clock = pmu_clock__findnew(model, cpu);
 		if (!clock)

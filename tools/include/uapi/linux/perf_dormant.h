@@ -23,12 +23,16 @@
 
 /* In any flags below: the event is dormant now. */
 #define PERF_DORMANT_PARKED		_BITUL(0)
+/* In a status: the event cannot be dormant, and will die with its CPU, core or package. */
+#define PERF_DORMANT_MORTAL		_BITUL(1)
+/* In a status: the event has lost its CPU, or its last task, and will never count again. */
+#define PERF_DORMANT_DEAD		_BITUL(2)
 
 /**
  * struct perf_dormant_status - the argument of PERF_EVENT_IOC_DORMANT_STATUS
  * @size: the caller sets the size of its structure, and gets back how much of
  *        it the kernel knows. The rest is zeroed.
- * @flags: PERF_DORMANT_PARKED, or 0
+ * @flags: of the PERF_DORMANT_* flags, none if the event is awake and outlives any CPU
  * @wakes: how often the event has woken since it was opened
  * @dormant_ns: for how long it has been dormant, by CLOCK_BOOTTIME
  */

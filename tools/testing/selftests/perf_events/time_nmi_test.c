@@ -10,7 +10,7 @@
 #define TIMEOUT		600
 /* The most instants to try. They lie evenly in the cycles that the change takes. */
 #define MOST_INSTANTS	6000
-#define NEVER		(1ULL << 30)
+#define NEVER		1000000000
 
 FIXTURE(nmi) {
 	struct bpf_reader reader;
