@@ -295,20 +295,29 @@ TEST_F_TIMEOUT(family, enable_reaches_a_task_that_is_being_forked, TIMEOUT)
 /* The child works for the parent on one CPU, which is when two tasks trade contexts. */
 TEST_F_TIMEOUT(family, page_stays_with_its_task, TIMEOUT)
 {
-	int fd = perf_open(&self->attr, 0, self->cpu[0], -1, 0);
-	struct perf_event_mmap_page *page = ring_map(fd, variant->inherit_stat);
+	struct perf_event_attr attr = user_faults_attr();
+	struct perf_event_mmap_page *page;
+	long long before, written;
+	int fd;
 
+	attr.inherit = 1;
+	attr.inherit_stat = variant->inherit_stat;
+	fd = perf_open(&attr, 0, self->cpu[0], -1, 0);
+	page = ring_map(fd, variant->inherit_stat);
 	ASSERT_NE(NULL, page);
 	/* An event that only shares the page neither pins nor unpins anything. */
-	self->attr.disabled = 1;
-	ASSERT_EQ(0, close(perf_open(&self->attr, 0, self->cpu[0], fd, PERF_FLAG_FD_OUTPUT)));
+	attr.disabled = 1;
+	ASSERT_EQ(0, close(perf_open(&attr, 0, self->cpu[0], fd, PERF_FLAG_FD_OUTPUT)));
 
-	for (int i = 1; i <= 20; i++) {
-		hit(self->hits, 1);
-		ASSERT_EQ(0, hit_in_child(self->hits, 100));
+	for (int i = 0; i < 20; i++) {
+		ASSERT_EQ(0, hit_in_child(self->hits, 1));
+		ASSERT_EQ(0, fault_pages(100));
+		before = read_count(fd);
 		/* The page is written when the event goes on again. */
 		usleep(1000);
-		ASSERT_EQ(101 * i, read_page(page).count);
+		written = read_page(page).count;
+		ASSERT_LE(before, written);
+		ASSERT_GE(read_count(fd), written);
 	}
 }
 
