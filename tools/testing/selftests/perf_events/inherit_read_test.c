@@ -313,8 +313,9 @@ TEST_F_TIMEOUT(family, page_stays_with_its_task, TIMEOUT)
 		ASSERT_EQ(0, hit_in_child(self->hits, 1));
 		ASSERT_EQ(0, fault_pages(100));
 		before = read_count(fd);
-		/* The page is written when the event goes on again. */
-		usleep(1000);
+		/* The page is written at a switch, and a short sleep can be over before one. */
+		for (long switches = context_switches(); context_switches() == switches;)
+			usleep(1000);
 		written = read_page(page).count;
 		ASSERT_LE(before, written);
 		ASSERT_GE(read_count(fd), written);
