@@ -69,8 +69,10 @@ class Tally:
     failures: list[str] = field(default_factory=list)
     ran: set[str] = field(default_factory=set)
     skips: dict[str, str] = field(default_factory=dict)
+    by_boot: dict[str, list[Result]] = field(default_factory=dict)
 
     def add(self, boot: str, result: Result) -> None:
+        self.by_boot.setdefault(boot, []).append(result)
         if result.verdict == Verdict.SKIP:
             self.skips[result.name] = result.detail.strip()
             return

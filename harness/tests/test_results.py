@@ -4,6 +4,8 @@
 import unittest
 
 from harness.checks import runner
+from harness.checks.boots import Boot
+from harness.checks.contrast import Contrast
 from harness.checks.lint import on_our_lines
 from harness.checks.results import Result, Tally, Verdict, parse
 
@@ -58,6 +60,29 @@ class Skips(unittest.TestCase):
 
     def test_no_tests_is_not_good(self):
         self.assertFalse(Tally({}).summary()[1])
+
+
+class AgainstStock(unittest.TestCase):
+    def tally(self, **boots):
+        tally = Tally({})
+        for boot, cases in boots.items():
+            for name, verdict in cases.items():
+                tally.add(boot, Result(name, Verdict[verdict]))
+        return tally
+
+    def test_each_case_that_passes_patched_counts_once(self):
+        ours = dict.fromkeys(("once", "guard", "feature", "cut off"), "PASS")
+        contrast = Contrast()
+        contrast.add("1.0", [Boot("a", [], "topic"), Boot("b", [], "topic")],
+                     self.tally(a={**ours, "nowhere": "SKIP"}, b=ours),
+                     self.tally(a={"once": "FAIL", "guard": "PASS", "nowhere": "FAIL"},
+                                b={"once": "PASS", "guard": "SKIP", "feature": "SKIP"}))
+        heading, _, row = contrast.report().splitlines()[1:4]
+        self.assertEqual(heading, "| Topic | 1.0: fail | 1.0: do not run | 1.0: pass |")
+        self.assertEqual(row.replace(" ", ""), "|topic|1|2|1|")
+
+    def test_no_stock_kernel_gives_no_table(self):
+        self.assertEqual(Contrast().report(), "")
 
 
 class Lint(unittest.TestCase):

@@ -43,6 +43,8 @@ bracketed() {
 start_agent opened
 bracketed first-session
 bracketed second-session
+# A session that does not start would be waited for.
+[ "${failed}" = 0 ] || finish
 stop_agent
 
 # It reads on when the session that opened the group has ended.

@@ -55,6 +55,8 @@ alike() {
 run_stat exact -e '{instructions,cycles,branches}:u,{instructions,cycles,branches}:ub' "${job[@]}"
 read -r -a got <<< "$(counts exact)"
 expect exact "${got[*]:0:3} ${got[*]:0:3}"
+# A perf that refuses groups would leave the gated job waiting.
+[ "${failed}" = 0 ] || finish
 
 for target in "${targets[@]}"; do
 	on "${target}" run_both ratio -x, -e '{instructions,cycles,ref-cycles}:u'
