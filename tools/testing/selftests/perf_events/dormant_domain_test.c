@@ -10,6 +10,16 @@
 /* More than the registers' steps and the clocks' drift come to in PAUSE_US */
 #define SLACK		1.02
 
+struct kind {
+	const char *pmu, *other_pmu, *siblings;
+	__u64 config;
+};
+
+#define CORE		.siblings = "thread_siblings_list"
+#define PACKAGE		.siblings = "package_cpus_list"
+#define ENERGY		.pmu = "power", .config = 2, PACKAGE
+#define UNCORE_CLOCK	.pmu = "uncore_cncu", .other_pmu = "uncore_cbox_0", .config = 0xff, PACKAGE
+
 FIXTURE(domain) {
 	/* The domain of the last CPU, lowest first */
 	int cpu[CPU_SETSIZE], nr;
@@ -17,48 +27,36 @@ FIXTURE(domain) {
 	struct perf_event_attr attr;
 };
 
-FIXTURE_VARIANT(domain) {
-	const char *pmu, *other_pmu, *siblings;
-	__u64 config;
-};
+FIXTURE_VARIANT(domain) { struct kind kind; };
+FIXTURE_VARIANT_ADD(domain, core_c6) { { .pmu = "cstate_core", .config = 2, CORE } };
+FIXTURE_VARIANT_ADD(domain, package_c6) { { .pmu = "cstate_pkg", .config = 2, PACKAGE } };
+FIXTURE_VARIANT_ADD(domain, energy) { { ENERGY } };
+FIXTURE_VARIANT_ADD(domain, uncore_clock) { { UNCORE_CLOCK } };
 
-#define CORE	.siblings = "thread_siblings_list"
-#define PACKAGE	.siblings = "package_cpus_list"
-
-FIXTURE_VARIANT_ADD(domain, core_c6) { .pmu = "cstate_core", .config = 2, CORE };
-FIXTURE_VARIANT_ADD(domain, package_c6) { .pmu = "cstate_pkg", .config = 2, PACKAGE };
-FIXTURE_VARIANT_ADD(domain, energy) { .pmu = "power", .config = 2, PACKAGE };
-FIXTURE_VARIANT_ADD(domain, uncore_clock) {
-	.pmu = "uncore_cncu", .other_pmu = "uncore_cbox_0", .config = 0xff, PACKAGE
-};
-
-FIXTURE_SETUP(domain)
+/* Fill in @self from its last CPU. Returns why the tests cannot run, or NULL. */
+static const char *find_domain(struct _test_data_domain *self, const struct kind *kind)
 {
-	const char *why = dormant_prepare(&self->last), *pmu = variant->pmu;
+	const char *pmu = kind->pmu;
 	char list[PATH_MAX];
 
-	if (why)
-		SKIP(return, "%s", why);
-	if (pmu_type(pmu) < 0 && variant->other_pmu)
-		pmu = variant->other_pmu;
+	if (pmu_type(pmu) < 0 && kind->other_pmu)
+		pmu = kind->other_pmu;
 	if (pmu_type(pmu) < 0)
-		SKIP(return, "no PMU %s", pmu);
+		return "no such PMU";
 
-	self->attr = pmu_attr(pmu, variant->config);
+	self->attr = pmu_attr(pmu, kind->config);
 	if (!can_open(self->attr, -1, 0))
-		SKIP(return, "%s lacks the event", pmu);
+		return "cannot open the event";
 
-	snprintf(list, sizeof(list), CPU_SYSFS "/cpu%d/topology/%s", self->last, variant->siblings);
+	snprintf(list, sizeof(list), CPU_SYSFS "/cpu%d/topology/%s", self->last, kind->siblings);
 	for (int cpu = 0; cpu <= self->last; cpu++) {
 		if (cpu_list_has(list, cpu))
 			self->cpu[self->nr++] = cpu;
 	}
 	self->first = self->cpu[0];
 	if (self->nr < 2 || !self->first)
-		SKIP(return, "needs a domain of two CPUs or more, without CPU 0");
-
-	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
-	self->attr.dormant = 1;
+		return "needs a domain of two CPUs or more, without CPU 0";
+	return NULL;
 }
 
 static int domain_down(struct _test_data_domain *self)
@@ -70,7 +68,7 @@ static int domain_down(struct _test_data_domain *self)
 	return 0;
 }
 
-FIXTURE_TEARDOWN(domain)
+static void domain_restore(struct _test_data_domain *self)
 {
 	/* So that the first CPU stands for the domain again */
 	if (self->nr > 1 && self->first && !cpu_up(self->first)) {
@@ -78,6 +76,22 @@ FIXTURE_TEARDOWN(domain)
 			cpu_down(self->cpu[i]);
 	}
 	cpus_restore();
+}
+
+FIXTURE_SETUP(domain)
+{
+	const char *why = dormant_prepare(&self->last) ?: find_domain(self, &variant->kind);
+
+	if (why)
+		SKIP(return, "%s", why);
+
+	ASSERT_EQ(0, write_file(DORMANT_SYSCTL, "0"));
+	self->attr.dormant = 1;
+}
+
+FIXTURE_TEARDOWN(domain)
+{
+	domain_restore(self);
 }
 
 /* A reading, and the time on either side of it */
@@ -383,6 +397,64 @@ TEST_F(domain, survives_suspend)
 		EXPECT_TRUE(counts_at(fd[i], rate[i])) TH_LOG("CPU %d", cpus[i]);
 		EXPECT_TRUE(has_status(fd[i], 0, 1)) TH_LOG("CPU %d", cpus[i]);
 	}
+}
+
+/* What holds of any event, and so can be tried on a kernel that has no dormant ones */
+FIXTURE(plain) { struct _test_data_domain domain; };
+
+FIXTURE_VARIANT(plain) { struct kind kind; };
+FIXTURE_VARIANT_ADD(plain, uncore_clock) { { UNCORE_CLOCK } };
+FIXTURE_VARIANT_ADD(plain, energy) { { ENERGY } };
+
+FIXTURE_SETUP(plain)
+{
+	const char *why;
+
+	self->domain.last = last_cpu(&found_online);
+	why = find_domain(&self->domain, &variant->kind);
+	if (why)
+		SKIP(return, "%s", why);
+
+	ASSERT_EQ(0, pin_to_cpu(0, 0));
+}
+
+FIXTURE_TEARDOWN(plain)
+{
+	domain_restore(&self->domain);
+}
+
+TEST_F(plain, migrates_disabled)
+{
+	struct _test_data_domain *domain = &self->domain;
+	int fd;
+
+	domain->attr.disabled = 1;
+	fd = perf_open(&domain->attr, -1, domain->first, -1, 0);
+
+	ASSERT_EQ(0, cpu_down(domain->first));
+	EXPECT_TRUE(stands_still(fd));
+	EXPECT_EQ(0, read_count(fd));
+}
+
+TEST_F(plain, boot_package_counts_after_suspend)
+{
+	const char *why = sleep_prepare(SLEEP_S3);
+	struct rate rate;
+
+	if (why)
+		SKIP(return, "%s", why);
+
+	rate = rate_on(self->domain.attr, 0);
+	ASSERT_EQ(0, sleep_once(SLEEP_S3));
+	EXPECT_TRUE(counts_at(perf_open(&self->domain.attr, -1, 0, -1, 0), rate));
+}
+
+TEST_F(plain, offline_package_refuses_an_open)
+{
+	struct _test_data_domain *domain = &self->domain;
+
+	ASSERT_EQ(0, domain_down(domain));
+	EXPECT_FALSE(can_open(domain->attr, -1, domain->first));
 }
 
 /* Needs a boot with maxcpus=. */

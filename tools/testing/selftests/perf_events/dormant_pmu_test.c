@@ -43,7 +43,7 @@ static bool is_in_error(int fd)
 }
 
 /* No event is dormant here, and the task that suspends runs on the CPU that stays up. */
-TEST_F(pmu, task_counts_across_its_own_suspend)
+TEST(task_counts_across_its_own_suspend)
 {
 	struct perf_event_attr attr = hardware_attr(0);
 	const char *why = sleep_prepare(SLEEP_S3);
@@ -52,6 +52,10 @@ TEST_F(pmu, task_counts_across_its_own_suspend)
 
 	if (why)
 		SKIP(return, "%s", why);
+	if (!have_hardware(0))
+		SKIP(return, "no PMU");
+
+	ASSERT_EQ(0, pin_to_cpu(0, 0));
 	attr.config += PERF_COUNT_HW_INSTRUCTIONS - PERF_COUNT_HW_CPU_CYCLES;
 	attr.exclude_kernel = 1;
 	fd = perf_open(&attr, 0, -1, -1, 0);

@@ -87,16 +87,26 @@ TEST_F(hotplug, sibling_outlives_a_leader_that_died_with_its_cpu)
 {
 	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS);
 	int leader = perf_open(&attr, -1, self->cpu, -1, 0), sibling;
+	struct group_reading group;
+	__u64 id;
 
 	ASSERT_LE(0, leader);
 	ASSERT_EQ(0, cpu_cycle(self->cpu));
+	attr.read_format = READ_GROUP;
+	attr.disabled = 1;
 	sibling = perf_open(&attr, -1, self->cpu, leader, 0);
-	ASSERT_LE(0, sibling);
+	ASSERT_EQ(0, ioctl(sibling, PERF_EVENT_IOC_ID, &id));
 	ASSERT_EQ(0, close(leader));
 
+	ASSERT_EQ(0, ioctl(sibling, PERF_EVENT_IOC_ENABLE, 0));
 	ASSERT_EQ(0, pin_to_cpu(0, self->cpu));
 	ASSERT_EQ(0, fault_pages(10));
-	EXPECT_LE(10, read_count(sibling));
+
+	/* It leads a group of its own. */
+	ASSERT_EQ(0, read_group(sibling, &group));
+	EXPECT_EQ(1, group.nr);
+	EXPECT_EQ(id, group.member[0].id);
+	EXPECT_LE(10, group.member[0].count);
 }
 
 /* The CPU goes down with a timer that is not due until long after the deadline. */

@@ -18,7 +18,7 @@ enum drainer { READ, BPF_READ, DISABLE, SLEEP };
 FIXTURE(drain) {
 	struct core_pmu pmu;
 	struct group g;
-	struct bpf_reader reader;
+	struct bpf_reader reader;	/* loaded only for BPF_READ */
 };
 
 FIXTURE_VARIANT(drain) {
@@ -44,7 +44,8 @@ FIXTURE_SETUP(drain)
 	if (geteuid() || !have_bpf())
 		SKIP(return, "needs root and BPF");
 	group_init(&self->g, &self->pmu);
-	ASSERT_EQ(0, bpf_reader_load(&self->reader, BPF_PROG_TYPE_RAW_TRACEPOINT));
+	if (variant->drainer == BPF_READ)
+		ASSERT_EQ(0, bpf_reader_load(&self->reader, BPF_PROG_TYPE_RAW_TRACEPOINT));
 }
 
 FIXTURE_TEARDOWN(drain)
@@ -109,7 +110,8 @@ static inline void open_pair(struct group *g, struct bpf_reader *reader,
 {
 	group_add(g, attr);
 	group_add(g, counting(g, INSTRUCTIONS));
-	require(!bpf_reader_set(reader, g->fd[0]), "giving a program its event: %m");
+	if (reader->program)
+		require(!bpf_reader_set(reader, g->fd[0]), "giving a program its event: %m");
 }
 
 #endif /* PERF_EVENTS_PEBS_DRAIN_FIXTURES_H */

@@ -73,6 +73,14 @@ static void run_rounds(struct group *g, struct bpf_reader *reader, enum drainer 
 	check_pair(g);
 }
 
+TEST_F(drain, one_sample_for_each_overflow)
+{
+	open_pair(&self->g, &self->reader, sampler(&self->g, variant->kind));
+	run_rounds(&self->g, &self->reader, variant->drainer);
+
+	EXPECT_EQ(ROUNDS, new_samples(&self->g));
+}
+
 TEST_F(drain, program_drops_each_sample)
 {
 	struct bpf_reader dropper;
