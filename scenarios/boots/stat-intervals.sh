@@ -32,6 +32,17 @@ perf stat record -o perf.data -I 10 "${forks[@]}" "$job" 2> /dev/null
 perf stat -x, report -i perf.data 2> out
 expect _fork 500 "the report of a group"
 
+perf stat -x, record -o perf.data -I 10 -e faults -- sh -c 'usleep 300000; :' 2> out
+recorded=$(awk -F, '{ sum += $2 } END { if (NR > 1) print sum }' out)
+perf stat -x, report -i perf.data 2> out
+expect faults "$recorded" "the report of several intervals"
+
+# Linux 7.3's perf refuses a file with HEADER_COMPRESSED, bit 27 of the features at byte 72.
+if (($(od -An -tu4 -j72 -N4 perf.data) >> 27 & 1)); then
+	echo "Failed: the recording is marked as compressed"
+	status=1
+fi
+
 # The job ends while perf prints, into a pipe that is full and is drained only after that.
 events=sched:sched_process_fork
 for _ in $(seq 100); do

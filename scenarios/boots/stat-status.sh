@@ -5,10 +5,12 @@
 # shellcheck disable=SC2016
 set -u
 
+failed=0
+
 fail() {
 	echo "Failed: $*"
 	cat out
-	exit 1
+	failed=1
 }
 
 mkfifo commands
@@ -27,3 +29,5 @@ for wait in "" "--delay 1000000" "--timeout 1000000" "--control fifo:commands"; 
 	awk '/seconds user/ && $1 >= 0.1 { right = 1 } END { exit !right }' out ||
 		fail "with '$wait', the user time is lost"
 done
+
+exit $failed
