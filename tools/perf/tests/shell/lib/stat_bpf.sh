@@ -104,6 +104,7 @@ stop_session() {
 }
 
 need_bperf() {
+	"${renames[@]}" self 1 || skip "this perf lacks the workload"
 	run_stat probe --bpf-counters -e "$1" true || skip "$(tail -n 1 "${dir}/probe.log")"
 	case $(counts probe) in
 	[0-9]*) ;;
