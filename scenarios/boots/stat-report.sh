@@ -71,7 +71,7 @@ same -a -A -e cpu-clock/percore/
 same -a -e instructions,task-clock --hybrid-merge
 same -a -e instructions,cycles --metric-only
 same -n
-# HEADER_EVENT_DESC is bit 12 of the features at byte 72. Linux 7.3's perf refuses an empty one.
+# HEADER_EVENT_DESC is bit 12 of the features at byte 72. Linux 7.3's perf objects to an empty one.
 (($(od -An -tu4 -j72 -N4 perf.data) >> 12 & 1)) && fail "a null run describes its events"
 
 # Two boxes of a made-up uncore PMU, whose events are all the TSC.
