@@ -20,14 +20,21 @@ TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\r")
 # It polls 1,000 times, without waiting, for a child that may need its turn on another emulated
 # CPU. So it fails about one run in eight, on the stock kernel too.
 RACY = "Number of exit events of a simple workload"
+# Linux 7.3 gives a user-only sample the address 0 if its PMI skids into the kernel, and this test
+# fails on that. Without a PMU it samples a clock, which has no skid.
+FAILS_ON_SKID = "Object code reading"
+NO_PMU = "initcall_blacklist=init_hw_perf_events"
 # The tests need more of these than busybox has, and busybox's shell would prefer its own.
 PROGRAMS = ("dash", "dd", "diff", "find", "grep", "mawk", "mktemp", "nm", "objdump", "python3",
             "readelf", "sed", "sleep", "stat", "true")
 PACKAGES = ["binutils", "mawk", "python3"]
 # perf looks for its tests' files, and for itself, below the current directory. The daemon needs
-# inotify, which guests lack, and its test takes minutes to give up.
-SCRIPT = """cd /usr/bin && ln -s mawk awk && ln -s python3 python && ln -sf /usr/bin/dash /bin/sh &&
-cd /base && ln -s /usr/bin/perf && rm tests/shell/daemon.sh && perf test --sequential"""
+# inotify, which guests lack, and its test takes minutes to give up. The case for hiding zeros needs
+# an event that `true` never has, and context switches are that only by chance.
+PERF_TEST = """cd /usr/bin && ln -s mawk awk && ln -s python3 python &&
+ln -sf /usr/bin/dash /bin/sh && cd /base && ln -s /usr/bin/perf && rm tests/shell/daemon.sh &&
+sed -i '/^test_hide_zero.*{/,/^}/s/context-switches/alignment-faults/g' tests/shell/stat.sh &&
+perf test --sequential"""
 
 
 def _test_files(stock: Source) -> Path:
@@ -74,10 +81,13 @@ def run(project: Project) -> list[str]:
 
     def run_one(kernel: str, guest: Guest) -> tuple[dict[str, str], str]:
         say(f"Running perf test, {kernel}")
-        outcome, text, log = guest.capture(SCRIPT, project.options.timeout or 3600,
-                                           f"perf test {kernel}")
+        timeout = project.options.timeout or 3600
+        outcome, text, log = guest.capture(PERF_TEST, timeout, f"perf test {kernel}")
         say(f"  {kernel} has ended (log: {log})")
-        return verdicts(text), outcome.problem
+        guest.append += f" {NO_PMU}"
+        on_a_clock, more, _ = guest.capture(f"{PERF_TEST} '{FAILS_ON_SKID}'", timeout,
+                                            f"perf test {kernel} without a PMU")
+        return verdicts(text) | verdicts(more), outcome.problem or on_a_clock.problem
 
     with ThreadPoolExecutor(JOBS) as pool:
         (stock, stock_problem), (patched, problem) = pool.map(run_one, guests, guests.values())
