@@ -43,9 +43,26 @@ bool in_work(__u64 ip)
 	return ip >= (unsigned long)work && ip < (unsigned long)work_end;
 }
 
+void sparse_work_end(void);
+
+asm(".pushsection .text\n"
+"	.globl sparse_work\n"
+"sparse_work:\n"
+"	.fill 8192, 1, 0x90\n"
+"	dec %rdi\n"
+"	jg sparse_work\n"
+"	ret\n"
+"sparse_work_end:\n"
+"	.popsection");
+
+bool in_sparse_work(__u64 ip)
+{
+	return ip >= (unsigned long)sparse_work && ip < (unsigned long)sparse_work_end;
+}
+
 #else
 
-/* With no PMU found, no test gets as far as the other two. */
+/* With no PMU found, no test gets as far as the others. */
 static bool pmu_identify(struct core_pmu *pmu)
 {
 	return false;
@@ -56,6 +73,15 @@ void work(long insns)
 }
 
 bool in_work(__u64 ip)
+{
+	return false;
+}
+
+void sparse_work(long branches)
+{
+}
+
+bool in_sparse_work(__u64 ip)
 {
 	return false;
 }

@@ -45,4 +45,8 @@ long pmi_count(void);
 void work(long insns);
 bool in_work(__u64 ip);
 
+/* Retire @branches branches, each after 8192 other instructions. */
+void sparse_work(long branches);
+bool in_sparse_work(__u64 ip);
+
 #endif /* PERF_EVENTS_PEBS_PMU_H */
