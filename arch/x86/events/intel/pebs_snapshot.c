@@ -168,10 +168,23 @@ static void retake(struct perf_event *event)
 	local64_set(&hwc->period_left, -local64_read(&hwc->prev_count));
 }
 
+/* A record that trails its overflow by more events than this is taken to be lost. */
+#define PEBS_MAX_TRAIL	16
+
+/*
+ * Whether the CPU may yet write the record of a counter that is @past events
+ * beyond its overflow. A PMI does not pause PEBS, and must leave such a counter
+ * alone, or an event that is rarer than the PMIs would never have a record.
+ */
+static bool record_is_due(struct cpu_hw_events *cpuc, u64 past)
+{
+	return !cpuc->pebs_paused && past <= PEBS_MAX_TRAIL;
+}
+
 /*
  * With every record applied, bring the members in @set up to now. Afterwards
- * each precise one has a counter that will overflow again, even if it was
- * stopped during the drain. Those in @recorded have had a record.
+ * each precise one has a record due or a counter that will overflow again, even
+ * if it was stopped during the drain. Those in @recorded have had a record.
  */
 static void settle(struct cpu_hw_events *cpuc, u64 set, u64 recorded)
 {
@@ -191,7 +204,8 @@ static void settle(struct cpu_hw_events *cpuc, u64 set, u64 recorded)
 		if (!event->attr.precise_ip)
 			continue;
 
-		if (counter_to_s64(raw) < 0)
+		if (counter_to_s64(raw) < 0 ||
+		    (!(recorded & BIT_ULL(idx)) && record_is_due(cpuc, raw)))
 			perf_event_update_userpage(event);
 		else if ((recorded & BIT_ULL(idx)) && !reload_value(cpuc, idx))
 			x86_perf_event_set_period(event);
@@ -527,6 +541,8 @@ void intel_pebs_snapshot_stop(struct perf_event *event)
 	struct perf_sample_data data;
 	int idx = event->hw.idx;
 
+	/* Even in a PMI, a stop cancels a record that is due. */
+	cpuc->pebs_paused = true;
 	drain(cpuc, BIT_ULL(idx), NULL, &data);
 
 	assign_counter(&snap->members, idx, false);
