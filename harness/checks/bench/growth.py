@@ -149,8 +149,8 @@ _HITS = [
     Row("Tick, a throttled event with N siblings", "tick clock:throttled+N*dummy", _HOLD,
         buys=_SELF_IPI),
     Row("Rotation, N counters", "tick N*misses", must=1, aim=0.5),
-    Row("Rotation, N mapped counters", "tick N*misses:mapped"),
-    Row("Rotation, N groups", "tick N*misses+misses+dummy"),
+    Row("Rotation, N mapped counters", "tick N*misses:mapped", must=1),
+    Row("Rotation, N groups", "tick N*misses+misses+dummy", must=1),
 ]
 
 _CALLS = [
@@ -214,6 +214,9 @@ _CPU_WIDE = [
     Row("Hotplug, N disabled events", "hotplug -- N*dummy:wide:off"),
     Row("Hotplug, N events", "hotplug -- N*dummy:wide", _SURVIVAL),
     Row("Hotplug, N siblings", "hotplug -- dummy:wide+N*dummy"),
+    # Last, since a CPU's context remembers until the reboot that it has had a mapped event.
+    Row("Rotation, N CPU-wide counters and a mapped one", "tick N*misses:wide misses:wide:mapped",
+        must=1),
 ]
 
 ROWS = [*_SWITCHES, *_WAITING, *_HITS, *_CALLS, *_CPU_WIDE]

@@ -290,25 +290,26 @@ TEST_F(pending, pmi_of_a_sibling)
 /* A record that waits for the next of a rare event has a sibling's PMI ahead of it every time. */
 TEST_F(pending, rare_beside_a_busy_sibling)
 {
-	const int period = 4, branches = 40;
+	const int period = 32;	/* the least that Haswell takes */
 	struct group *g = &self->g;
 
 	for (int wakeup = 0; wakeup < 2; wakeup++) {
 		struct perf_event_attr attr = sampler(g, variant->kind);
-		int samples = 0;
+		int branches, samples = 0;
 
 		attr.config = BRANCHES;
 		attr.sample_period = period;
 		attr.wakeup_events = wakeup;
 		group_add(g, attr);
-		group_add(g, sampling(g, INSTRUCTIONS, 4096));
+		group_add(g, sampling(g, INSTRUCTIONS, 8000));
 		group_start(g);
-		sparse_work(branches);
-		group_finish(g);
+		sparse_work(10 * period);
+		branches = group_finish(g).count[0];
 
 		for (int i = 0; i < g->samples; i++)
 			samples += !g->sample[i].from && in_sparse_work(g->sample[i].ip);
 
+		ASSERT_LT(2 * period, branches);
 		/* A task switch, or a real CPU's record that trails, lengthens a period. */
 		EXPECT_LE(branches / (period + g->pmu->late) / 2, samples);
 		group_close(g);
