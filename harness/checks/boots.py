@@ -26,6 +26,8 @@ ALWAYS = "base"
 # In `programs`, before the path in the kernel's tree of a C file that uses libperf
 LIBPERF = "libperf:"
 BEGIN, END = "=== begin", "=== end"
+# An emulated debug kernel is about ten times as slow, and would spend much of that on its ticks.
+DEBUG_SLOWDOWN = 4
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Boot:
     others: list[str] = field(default_factory=list)  # `with`: more topics that it needs
     arch: list[str] = field(default_factory=lambda: ["x86_64", "arm64"])
     flavor: list[str] = field(default_factory=lambda: ["release", "debug"])
+    debug: bool = False  # whether a debug kernel runs it without being asked by TESTS
     base: list[str] = field(default_factory=list)  # if not for all
     append: str = ""
     pmu: str = ""
@@ -81,8 +84,8 @@ def _read(file: Path) -> Plan:
             others = [*table.get("with", []), *entry.pop("with", [])]
             also_on = entry.pop("also_on", [])
             boot = Boot(**entry, topic=file.stem, others=others)
-            boots += [boot, *(replace(boot, name=f"{boot.name}, on {pmu}", pmu=pmu, arch=["x86_64"])
-                              for pmu in also_on)]
+            boots += [boot, *(replace(boot, name=f"{boot.name}, on {pmu}", pmu=pmu, arch=["x86_64"],
+                                      debug=False) for pmu in also_on)]
     except (TypeError, tomllib.TOMLDecodeError) as error:
         raise Error(f"{file}: {error}") from None
     return Plan(boots, table.get("cannot_run", {}))
@@ -99,9 +102,11 @@ def choose(plans: dict[str, Plan], topics: Collection[str], kselftests: list[str
     named = {name for plan in plans.values() for boot in plan.boots for name in boot.names()}
     selected = [plan for topic, plan in plans.items() if topic == ALWAYS or topic in topics]
     boots = [*(boot for plan in selected for boot in plan.boots),
-             *(Boot(name, [name]) for name in kselftests if name not in named)]
+             *(Boot(name, [name], debug=True) for name in kselftests if name not in named)]
     boots = [boot for boot in boots if arch in boot.arch and flavor in boot.flavor
              and base in (boot.base or [base]) and boot.matches(words)]
+    if flavor == "debug" and not words:
+        boots = [boot for boot in boots if boot.debug]
 
     if left_out := [f"'{boot.name}' ({' '.join(boot.lacks(topics))})" for boot in boots
                     if boot.lacks(topics)]:
@@ -138,8 +143,8 @@ def _guest(project: Project, boot: Boot) -> Guest:
     guest.extra, guest.monitor, guest.expected = boot.qemu, boot.monitor, boot.expected
     if boot.parallel and guest.arch == "arm64":
         guest.run_cpus_in_parallel()
-    if boot.slowdown:
-        guest.slow_clock(boot.slowdown)
+    if slowdown := boot.slowdown or (DEBUG_SLOWDOWN if project.options.flavor == "debug" else 0):
+        guest.slow_clock(slowdown)
     project.add_tests(guest)
     for name in boot.names():
         if (FOLDER / name).is_file():

@@ -14,10 +14,10 @@ PLANS = boots.load(SCENARIOS / "boots")
 KSELFTESTS = {file.stem for file in REPO.glob("tools/testing/selftests/perf_events/*_test.c")}
 
 
-def choose(topics, words=(), arch="x86_64", kselftests=KSELFTESTS):
+def choose(topics, words=(), arch="x86_64", kselftests=KSELFTESTS, flavor="release"):
     with contextlib.redirect_stderr(io.StringIO()) as said:
         chosen, tally = boots.choose(PLANS, topics, kselftests, bases.default().name, arch,
-                                     "release", words)
+                                     flavor, words)
     return {name for boot in chosen for name in boot.names()}, tally.cannot_run, said.getvalue()
 
 
@@ -51,6 +51,13 @@ class Boots(unittest.TestCase):
             chosen = choose({"inherit", "counts"}, words)[0]
             self.assertIn("samplers_test", chosen)
             self.assertNotIn("lost_test", chosen)
+
+    def test_a_debug_kernel_runs_each_kselftest_and_the_rest_if_asked(self):
+        usual = choose(set(PLANS), flavor="debug")[0]
+        # make stress runs that one there.
+        self.assertEqual(KSELFTESTS - usual, {"stress_test"})
+        self.assertNotIn("stat_dormant.sh", usual)
+        self.assertIn("stat_dormant.sh", choose(set(PLANS), ["dormant-tools"], flavor="debug")[0])
 
     def test_only_a_selected_topic_excuses_a_skip(self):
         case = "throttle_test:held.msr_*"
