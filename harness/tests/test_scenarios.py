@@ -53,11 +53,12 @@ class Boots(unittest.TestCase):
             self.assertNotIn("lost_test", chosen)
 
     def test_a_debug_kernel_runs_each_kselftest_and_the_rest_if_asked(self):
-        usual = choose(set(PLANS), flavor="debug")[0]
+        every = Series(REPO, bases.mainline().name).topics
+        usual = choose(every, flavor="debug")[0]
         # make stress runs that one there.
         self.assertEqual(KSELFTESTS - usual, {"stress_test"})
         self.assertNotIn("stat_dormant.sh", usual)
-        self.assertIn("stat_dormant.sh", choose(set(PLANS), ["dormant-tools"], flavor="debug")[0])
+        self.assertIn("stat_dormant.sh", choose(every, ["dormant-tools"], flavor="debug")[0])
 
     def test_only_a_selected_topic_excuses_a_skip(self):
         case = "throttle_test:held.msr_*"
