@@ -46,6 +46,10 @@ def _guest(project: Project, share: Share) -> Guest:
     if project.options.arch == "x86_64":
         guest.append += " PERF_TEST_SUSPEND=1"
         guest.monitor = True
+    elif share.mode == "model":
+        # QEMU 7.2's Arm PMU zeroes its counters if its timer fires during a return from an
+        # exception. With this, timers run between instructions.
+        guest.extra = ["-icount", "shift=0,sleep=off"]
     else:
         guest.run_cpus_in_parallel()
     guest.slow_clock(share.slowdown)
