@@ -168,17 +168,14 @@ static void retake(struct perf_event *event)
 	local64_set(&hwc->period_left, -local64_read(&hwc->prev_count));
 }
 
-/* A record that trails its overflow by more events than this is taken to be lost. */
-#define PEBS_MAX_TRAIL	16
-
 /*
- * Whether the CPU may yet write the record of a counter that is @past events
- * beyond its overflow. A PMI does not pause PEBS, and must leave such a counter
- * alone, or an event that is rarer than the PMIs would never have a record.
+ * A PMI does not pause PEBS, so a record that trails is still to come. If it were
+ * cancelled, an event that is rarer than the PMIs would never have one.
  */
-static bool record_is_due(struct cpu_hw_events *cpuc, u64 past)
+static bool may_have_lost_records(struct cpu_hw_events *cpuc)
 {
-	return !cpuc->pebs_paused && past <= PEBS_MAX_TRAIL;
+	return cpuc->pebs_paused ||
+	       cpuc->ds->pebs_index + cpuc->pebs_record_size > cpuc->ds->pebs_absolute_maximum;
 }
 
 /*
@@ -204,12 +201,11 @@ static void settle(struct cpu_hw_events *cpuc, u64 set, u64 recorded)
 		if (!event->attr.precise_ip)
 			continue;
 
-		if (counter_to_s64(raw) < 0 ||
-		    (!(recorded & BIT_ULL(idx)) && record_is_due(cpuc, raw)))
+		if (counter_to_s64(raw) < 0)
 			perf_event_update_userpage(event);
 		else if ((recorded & BIT_ULL(idx)) && !reload_value(cpuc, idx))
 			x86_perf_event_set_period(event);
-		else
+		else if (may_have_lost_records(cpuc))
 			retake(event);
 	}
 }
@@ -407,6 +403,23 @@ void intel_pebs_snapshot_drain(struct pt_regs *iregs, struct perf_sample_data *d
 		drain(cpuc, snap->members, iregs, data);
 	else
 		intel_pmu_drain_pebs_icl(iregs, data);
+}
+
+/*
+ * Pausing PEBS cancels a record that trails its overflow. Unless a drain follows,
+ * that counter would never overflow again, and no PMI would come to restart it.
+ */
+void intel_pebs_snapshot_pause(struct cpu_hw_events *cpuc)
+{
+	u64 raw, precise = cpuc->snapshot.members & cpuc->pebs_enabled;
+
+	while (precise) {
+		rdpmcl(cpuc->snapshot.event[take_counter(&precise)]->hw.event_base_rdpmc, raw);
+		if (counter_to_s64(raw) >= 0) {
+			intel_pmu_drain_pebs_buffer();
+			return;
+		}
+	}
 }
 
 /*

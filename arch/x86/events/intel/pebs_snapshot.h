@@ -46,6 +46,7 @@ void intel_pebs_snapshot_start(struct perf_event *event);
 void intel_pebs_snapshot_stop(struct perf_event *event);
 void intel_pebs_snapshot_read(struct perf_event *event);
 void intel_pebs_snapshot_drain(struct pt_regs *iregs, struct perf_sample_data *data);
+void intel_pebs_snapshot_pause(struct cpu_hw_events *cpuc);
 bool intel_pebs_snapshot_postpone_pmi(struct cpu_hw_events *cpuc);
 void intel_pebs_snapshot_resend_pmi(struct cpu_hw_events *cpuc);
 

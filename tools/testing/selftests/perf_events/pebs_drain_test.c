@@ -303,7 +303,7 @@ TEST_F(pending, rare_beside_a_busy_sibling)
 		group_add(g, attr);
 		group_add(g, sampling(g, INSTRUCTIONS, 8000));
 		group_start(g);
-		sparse_work(10 * period);
+		sparse_work(10 * (period + g->pmu->late));
 		branches = group_finish(g).count[0];
 
 		for (int i = 0; i < g->samples; i++)

@@ -322,4 +322,27 @@ TEST_F(snapshot, exit_with_records_pending)
 	EXPECT_EQ(g->pid, g->sample[g->samples - 1].tid);
 }
 
+/* In some round, another event has the PMU disabled between an overflow and its record. */
+TEST_F(snapshot, pmu_disabled_for_another_event)
+{
+	struct group *g = &self->g;
+	const int period = 32, periods = 8, span = period + g->pmu->late;
+	struct perf_event_attr attr = counting(g, INSTRUCTIONS);
+	int other = perf_open(&attr, 0, g->pmu->cpu, -1, 0);
+
+	ASSERT_LE(0, other);
+	for (int round = 1; round <= span; round++) {
+		group_add(g, precise(g, BRANCHES, period));
+		group_add(g, attr);
+		ASSERT_EQ(0, ioctl(other, PERF_EVENT_IOC_ENABLE, 0));
+		group_start(g);
+		work(round * WORK_ROUND);
+		ASSERT_EQ(0, ioctl(other, PERF_EVENT_IOC_DISABLE, 0));
+		work(periods * span * WORK_ROUND);
+		group_finish(g);
+		EXPECT_LE(periods / 2, g->samples) TH_LOG("round %d", round);
+		group_close(g);
+	}
+}
+
 TEST_HARNESS_MAIN
