@@ -40,7 +40,8 @@ TESTS_FLAGS = ("TARGETS=perf_events", "FORCE_TARGETS=1", "USERLDFLAGS=-static")
 
 
 def environment() -> dict[str, str]:
-    return {"CCACHE_DIR": str(cache.part("ccache")), "CCACHE_DEPEND": "1", "CCACHE_NOHASHDIR": "1",
+    """Not ccache's depend mode: it misses `.incbin`, and so can put an old kernel in an image."""
+    return {"CCACHE_DIR": str(cache.part("ccache")), "CCACHE_NOHASHDIR": "1",
             "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime,time_macros",
             "CCACHE_MAXSIZE": "10G", **REPRODUCIBLE}
 
