@@ -56,6 +56,23 @@ TEST_F(snapshot, throttled_by_drain)
 	check_period(g, SAMPLER, PERIOD, total.count[SAMPLER]);
 }
 
+/* If records trail far, the leader's first PMI throttles the group while the sibling's is due. */
+TEST_F(snapshot, throttled_with_a_record_due)
+{
+	struct group *g = &self->g;
+	struct perf_event_attr attr = precise(g, INSTRUCTIONS, PERIOD);
+
+	attr.wakeup_events = 1;
+	group_add(g, attr);
+	group_add(g, precise(g, INSTRUCTIONS, PERIOD + g->pmu->skid + g->pmu->late / 2));
+	ASSERT_EQ(0, throttle_at_once());
+
+	group_start(g);
+	while (group_collect(g) < 8)
+		work(20 * PERIOD);
+	EXPECT_LT(0, samples_from(g, 1));
+}
+
 /* Where throttling stops a whole group, it stops slots and metrics one by one. */
 TEST_F(snapshot, throttled_with_topdown)
 {
