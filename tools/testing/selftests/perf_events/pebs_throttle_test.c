@@ -56,21 +56,25 @@ TEST_F(snapshot, throttled_by_drain)
 	check_period(g, SAMPLER, PERIOD, total.count[SAMPLER]);
 }
 
-/* If records trail far, the leader's first PMI throttles the group while the sibling's is due. */
+/* If records trail far, one of the leader's PMIs throttles the group while a sibling's is due. */
 TEST_F(snapshot, throttled_with_a_record_due)
 {
 	struct group *g = &self->g;
 	struct perf_event_attr attr = precise(g, INSTRUCTIONS, PERIOD);
 
 	attr.wakeup_events = 1;
-	group_add(g, attr);
-	group_add(g, precise(g, INSTRUCTIONS, PERIOD + g->pmu->skid + g->pmu->late / 2));
 	ASSERT_EQ(0, throttle_at_once());
+	for (int pmi = 1; pmi <= 4; pmi++) {
+		long period = pmi * PERIOD + g->pmu->skid + g->pmu->late / 2;
 
-	group_start(g);
-	while (group_collect(g) < 8)
-		work(20 * PERIOD);
-	EXPECT_LT(0, samples_from(g, 1));
+		group_add(g, attr);
+		group_add(g, precise(g, INSTRUCTIONS, period));
+		group_start(g);
+		while (group_collect(g) < pmi + 3)
+			work(PERIOD);
+		EXPECT_LT(0, samples_from(g, 1)) TH_LOG("PMI %d", pmi);
+		group_close(g);
+	}
 }
 
 /* Where throttling stops a whole group, it stops slots and metrics one by one. */
