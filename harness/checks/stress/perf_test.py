@@ -20,7 +20,7 @@ TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|\r")
 # It polls 1,000 times, without waiting, for a child that may need its turn on another emulated
 # CPU. So it fails about one run in eight, on the stock kernel too.
 RACY = "Number of exit events of a simple workload"
-# Linux 7.3 gives a user-only sample the address 0 if its PMI skids into the kernel, and this test
+# Mainline gives a user-only sample the address 0 if its PMI skids into the kernel, and this test
 # fails on that. Without a PMU it samples a clock, which has no skid.
 FAILS_ON_SKID = "Object code reading"
 NO_PMU = "initcall_blacklist=init_hw_perf_events"
