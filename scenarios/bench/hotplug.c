@@ -22,19 +22,22 @@ static struct perf_event_attr dormant(struct perf_event_attr attr)
 	return attr;
 }
 
-/* Software events, since all of those go on at once: with hardware events, few would fit. */
+/*
+ * Software events, since all of those go on at once: with hardware events, few would fit. A third
+ * are for the root cgroup, which is that of the thread that wakes them.
+ */
 static void cycle(int nr, enum meter which)
 {
 	const struct rlimit files = { nr + 16, nr + 16 };
 	struct cost costs[CYCLES] = {};
-	int fd = -1;
+	int fd = -1, cgroup = must(open("/sys/fs/cgroup", O_RDONLY));
 
 	/* On a CPU that is up, each open would reschedule all the events before it. */
 	must(setrlimit(RLIMIT_NOFILE, &files));
 	set_online(false);
 	for (int i = 0; i < nr; i++)
 		fd = open_event(dormant(i % 2 ? SOFTWARE(CPU_CLOCK) : SOFTWARE(ALIGNMENT_FAULTS)),
-				-1, CPU, -1, 0);
+				i % 3 ? -1 : cgroup, CPU, -1, i % 3 ? 0 : PERF_FLAG_PID_CGROUP);
 
 	for (int i = 0; i < CYCLES; i++) {
 		__u64 here = meter(which, 0), there = meter(which, CPU);

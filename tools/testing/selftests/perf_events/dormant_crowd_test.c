@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "../kselftest_harness.h"
+#include "lib/cgroup.h"
 #include "lib/dormant.h"
 #include "lib/user_page.h"
 
@@ -13,6 +14,7 @@
 FIXTURE(crowd) {
 	int cpu;
 	int fd[EVENTS];
+	struct cgroup mine, other;
 };
 
 FIXTURE_SETUP(crowd)
@@ -31,6 +33,8 @@ FIXTURE_SETUP(crowd)
 FIXTURE_TEARDOWN(crowd)
 {
 	cpus_restore();
+	cgroup_destroy(&self->mine);
+	cgroup_destroy(&self->other);
 }
 
 static bool open_crowd(FIXTURE_DATA(crowd) * self, struct perf_event_attr attr)
@@ -57,6 +61,49 @@ TEST_F(crowd, all_count_alike_and_never_wait)
 		ASSERT_EQ(0, read_event(self->fd[i], &r));
 		ASSERT_EQ(first.count, r.count) TH_LOG("event %d", i);
 		ASSERT_EQ(first.enabled, r.enabled) TH_LOG("event %d", i);
+		ASSERT_EQ(r.enabled, r.running) TH_LOG("event %d", i);
+	}
+}
+
+/* The hotplug thread, which wakes them, is in the root cgroup and in no other. */
+TEST_F(crowd, cgroups_count_their_own)
+{
+	struct perf_event_attr attr = as_dormant(user_faults_attr());
+	struct reading whole, mine, r;
+	struct cgroup root;
+
+	if (cgroup_create(&self->mine, NULL) || cgroup_create(&self->other, NULL))
+		SKIP(return, "no cgroup that can have events");
+	root.fd = open("/sys/fs/cgroup", O_RDONLY);
+	ASSERT_LE(0, root.fd);
+
+	for (int i = 0; i < EVENTS; i++) {
+		struct cgroup *cgroups[] = { NULL, &root, &self->mine, &self->other };
+
+		self->fd[i] = i % 4 ? cgroup_open_event(cgroups[i % 4], &attr, self->cpu, -1) :
+				      perf_open(&attr, -1, self->cpu, -1, 0);
+		ASSERT_LE(0, self->fd[i]);
+	}
+
+	ASSERT_EQ(0, visit_briefly(self->cpu, PAGES));
+	ASSERT_EQ(0, read_event(self->fd[2], &mine));
+	EXPECT_EQ(0, mine.count + mine.enabled);
+
+	ASSERT_EQ(0, cgroup_enter(&self->mine, 0));
+	for (int cycle = 0; cycle < CYCLES; cycle++)
+		ASSERT_EQ(0, visit_briefly(self->cpu, PAGES));
+
+	ASSERT_EQ(0, read_event(self->fd[0], &whole));
+	ASSERT_EQ(0, read_event(self->fd[2], &mine));
+	EXPECT_LE(CYCLES * PAGES, mine.count);
+	EXPECT_LE(mine.count + PAGES, whole.count);
+	EXPECT_LT(mine.enabled, whole.enabled);
+	for (int i = 0; i < EVENTS; i++) {
+		const struct reading expected[] = { whole, whole, mine, {} };
+
+		ASSERT_EQ(0, read_event(self->fd[i], &r));
+		ASSERT_EQ(expected[i % 4].count, r.count) TH_LOG("event %d", i);
+		ASSERT_EQ(expected[i % 4].enabled, r.enabled) TH_LOG("event %d", i);
 		ASSERT_EQ(r.enabled, r.running) TH_LOG("event %d", i);
 	}
 }

@@ -7,6 +7,7 @@
  * machine, if that is emulated or the environment has PERF_TEST_SUSPEND.
  */
 #include "../kselftest_harness.h"
+#include "lib/bpf_reader.h"
 #include "lib/pebs_check.h"
 #include "lib/suspend.h"
 
@@ -292,6 +293,55 @@ TEST_F(restart, record_layout_after_suspend)
 	check_record_layout(_metadata, &self->g);
 	ASSERT_EQ(0, sleep_once(SLEEP_S3));
 	check_record_layout(_metadata, &self->g);
+}
+
+/* After a look at the LBR, add to @moved what the event in @events counts between two reads. */
+static int load_branch_taker(int events, int moved)
+{
+	const struct bpf_insn insns[] = {
+		INSN_COPY(BPF_REG_1, BPF_REG_10),
+		INSN(BPF_ALU64 | BPF_SUB | BPF_K, BPF_REG_1, 0, 0, 24),
+		INSN_SET(BPF_REG_2, 24),
+		INSN_SET(BPF_REG_3, 0),
+		INSN_CALL(BPF_FUNC_get_branch_snapshot),
+		INSN_MAP(BPF_REG_1, BPF_PSEUDO_MAP_FD, events), INSN_EMPTY,
+		INSN_SET(BPF_REG_2, 0),
+		INSN_CALL(BPF_FUNC_perf_event_read),
+		INSN_COPY(BPF_REG_6, BPF_REG_0),
+		INSN_MAP(BPF_REG_1, BPF_PSEUDO_MAP_FD, events), INSN_EMPTY,
+		INSN_SET(BPF_REG_2, 0),
+		INSN_CALL(BPF_FUNC_perf_event_read),
+		INSN(BPF_ALU64 | BPF_SUB | BPF_X, BPF_REG_0, BPF_REG_6, 0, 0),
+		INSN_MAP(BPF_REG_1, BPF_PSEUDO_MAP_VALUE, moved), INSN_EMPTY,
+		INSN(BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_1, BPF_REG_0, 0, BPF_ADD),
+		INSN_SET(BPF_REG_0, 1),
+		INSN_EXIT,
+	};
+
+	return bpf_load(BPF_PROG_TYPE_PERF_EVENT, insns, ARRAY_SIZE(insns));
+}
+
+/* The counters stand still in a PMI, even if its BPF program asks for the LBR. */
+TEST_F(restart, branch_snapshot_in_a_pmi)
+{
+	int events = bpf_new_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int));
+	int result = bpf_new_map(BPF_MAP_TYPE_ARRAY, sizeof(__u64));
+	int program = load_branch_taker(events, result);
+	struct group *g = &self->g;
+	struct perf_event_attr attr = counting(g, INSTRUCTIONS);
+	__u64 moved;
+
+	ASSERT_LE(0, program);
+	attr.exclude_kernel = 0;
+	group_add(g, sampling(g, INSTRUCTIONS, PERIOD));
+	group_add(g, attr);
+	ASSERT_EQ(0, bpf_element(BPF_MAP_UPDATE_ELEM, events, &g->fd[1]));
+	group_ioctl(g, 0, PERF_EVENT_IOC_SET_BPF, program);
+
+	group_run(g, 10 * PERIOD);
+	EXPECT_LT(0, samples_from(g, 0));
+	ASSERT_EQ(0, bpf_element(BPF_MAP_LOOKUP_ELEM, result, &moved));
+	EXPECT_EQ(0, moved);
 }
 
 /* Another event uses the slots counter between two turns of a topdown group. */
