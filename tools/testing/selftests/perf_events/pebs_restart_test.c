@@ -300,7 +300,7 @@ static int load_branch_taker(int events, int moved)
 {
 	const struct bpf_insn insns[] = {
 		INSN_COPY(BPF_REG_1, BPF_REG_10),
-		INSN(BPF_ALU64 | BPF_SUB | BPF_K, BPF_REG_1, 0, 0, 24),
+		INSN(BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_1, 0, 0, -24),
 		INSN_SET(BPF_REG_2, 24),
 		INSN_SET(BPF_REG_3, 0),
 		INSN_CALL(BPF_FUNC_get_branch_snapshot),
