@@ -54,7 +54,11 @@ static void cycle(int nr, enum meter which)
 	}
 	if (nr && !read_count(fd))
 		errx(1, "the events never ran");
-	report(costs, CYCLES, 25, 50, 75);
+	/* One CPU spins while it waits for the other, which only ever adds. */
+	if (which == KERNEL)
+		report(costs, CYCLES, 0, 25, 50);
+	else
+		report(costs, CYCLES, 25, 50, 75);
 
 	closefrom(3);
 	set_online(true);
