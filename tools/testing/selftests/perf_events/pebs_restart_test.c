@@ -10,6 +10,7 @@
 #include "lib/bpf_reader.h"
 #include "lib/pebs_check.h"
 #include "lib/suspend.h"
+#include "lib/task.h"
 
 FIXTURE(restart) {
 	struct core_pmu pmu;
@@ -342,6 +343,36 @@ TEST_F(restart, branch_snapshot_in_a_pmi)
 	EXPECT_LT(0, samples_from(g, 0));
 	ASSERT_EQ(0, bpf_element(BPF_MAP_LOOKUP_ELEM, result, &moved));
 	EXPECT_EQ(0, moved);
+}
+
+/* The LBR goes on recording after such a PMI. */
+TEST_F(restart, branches_after_a_snapshot)
+{
+	int events = bpf_new_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int));
+	int result = bpf_new_map(BPF_MAP_TYPE_ARRAY, sizeof(__u64));
+	int program = load_branch_taker(events, result), current = 0;
+	struct group *g = &self->g;
+	struct perf_event_attr attr = sampling(g, INSTRUCTIONS, PERIOD);
+	static struct record r;
+
+	ASSERT_LE(0, program);
+	attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
+	attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
+	if (!can_open(attr, 0, g->pmu->cpu))
+		SKIP(return, "the PMU records no branches");
+	group_add(g, attr);
+	group_ioctl(g, 0, PERF_EVENT_IOC_SET_BPF, program);
+
+	/* The first PMIs come in other code. */
+	group_start(g);
+	spin_in_user_mode(PERIOD);
+	work(10 * PERIOD);
+	group_stop(g);
+
+	/* A sample has the number of branches, and then the newest one's source and target. */
+	while (ring_next(g->ring, &r))
+		current += r.header.type == PERF_RECORD_SAMPLE && r.word[0] && in_work(r.word[2]);
+	EXPECT_LE(9, current);
 }
 
 /* Another event uses the slots counter between two turns of a topdown group. */
