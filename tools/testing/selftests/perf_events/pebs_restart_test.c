@@ -10,7 +10,6 @@
 #include "lib/bpf_reader.h"
 #include "lib/pebs_check.h"
 #include "lib/suspend.h"
-#include "lib/task.h"
 
 FIXTURE(restart) {
 	struct core_pmu pmu;
@@ -296,8 +295,22 @@ TEST_F(restart, record_layout_after_suspend)
 	check_record_layout(_metadata, &self->g);
 }
 
-/* After a look at the LBR, add to @moved what the event in @events counts between two reads. */
-static int load_branch_taker(int events, int moved)
+static struct perf_event_attr with_branches(struct group *g)
+{
+	struct perf_event_attr attr = sampling(g, INSTRUCTIONS, PERIOD);
+
+	attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
+	attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
+	return attr;
+}
+
+struct two_reads {
+	__u64 moved;	/* from the first to the second, over all runs */
+	__s64 first;	/* or its error */
+};
+
+/* After a look at the LBR, read the event in @events twice, for the two_reads in @result. */
+static int load_branch_taker(int events, int result)
 {
 	const struct bpf_insn insns[] = {
 		INSN_COPY(BPF_REG_1, BPF_REG_10),
@@ -313,8 +326,9 @@ static int load_branch_taker(int events, int moved)
 		INSN_SET(BPF_REG_2, 0),
 		INSN_CALL(BPF_FUNC_perf_event_read),
 		INSN(BPF_ALU64 | BPF_SUB | BPF_X, BPF_REG_0, BPF_REG_6, 0, 0),
-		INSN_MAP(BPF_REG_1, BPF_PSEUDO_MAP_VALUE, moved), INSN_EMPTY,
+		INSN_MAP(BPF_REG_1, BPF_PSEUDO_MAP_VALUE, result), INSN_EMPTY,
 		INSN(BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_1, BPF_REG_0, 0, BPF_ADD),
+		INSN(BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_6, 8, 0),
 		INSN_SET(BPF_REG_0, 1),
 		INSN_EXIT,
 	};
@@ -326,12 +340,14 @@ static int load_branch_taker(int events, int moved)
 TEST_F(restart, branch_snapshot_in_a_pmi)
 {
 	int events = bpf_new_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int));
-	int result = bpf_new_map(BPF_MAP_TYPE_ARRAY, sizeof(__u64));
+	int result = bpf_new_map(BPF_MAP_TYPE_ARRAY, sizeof(struct two_reads));
 	int program = load_branch_taker(events, result);
 	struct group *g = &self->g;
 	struct perf_event_attr attr = counting(g, INSTRUCTIONS);
-	__u64 moved;
+	struct two_reads reads;
 
+	if (!can_open(with_branches(g), 0, g->pmu->cpu))
+		SKIP(return, "the PMU records no branches");
 	ASSERT_LE(0, program);
 	attr.exclude_kernel = 0;
 	group_add(g, sampling(g, INSTRUCTIONS, PERIOD));
@@ -341,38 +357,40 @@ TEST_F(restart, branch_snapshot_in_a_pmi)
 
 	group_run(g, 10 * PERIOD);
 	EXPECT_LT(0, samples_from(g, 0));
-	ASSERT_EQ(0, bpf_element(BPF_MAP_LOOKUP_ELEM, result, &moved));
-	EXPECT_EQ(0, moved);
+	ASSERT_EQ(0, bpf_element(BPF_MAP_LOOKUP_ELEM, result, &reads));
+	EXPECT_LT(0, reads.first);
+	EXPECT_EQ(0, reads.moved);
 }
 
 /* The LBR goes on recording after such a PMI. */
 TEST_F(restart, branches_after_a_snapshot)
 {
 	int events = bpf_new_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int));
-	int result = bpf_new_map(BPF_MAP_TYPE_ARRAY, sizeof(__u64));
-	int program = load_branch_taker(events, result), current = 0;
+	int result = bpf_new_map(BPF_MAP_TYPE_ARRAY, sizeof(struct two_reads));
+	int program = load_branch_taker(events, result), first = 0, second = 0;
 	struct group *g = &self->g;
-	struct perf_event_attr attr = sampling(g, INSTRUCTIONS, PERIOD);
 	static struct record r;
 
-	ASSERT_LE(0, program);
-	attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
-	attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
-	if (!can_open(attr, 0, g->pmu->cpu))
+	if (!can_open(with_branches(g), 0, g->pmu->cpu))
 		SKIP(return, "the PMU records no branches");
-	group_add(g, attr);
+	ASSERT_LE(0, program);
+	group_add(g, with_branches(g));
 	group_ioctl(g, 0, PERF_EVENT_IOC_SET_BPF, program);
 
-	/* The first PMIs come in other code. */
 	group_start(g);
-	spin_in_user_mode(PERIOD);
 	work(10 * PERIOD);
+	sparse_work(10 * PERIOD / 8192 + 1);
 	group_stop(g);
 
 	/* A sample has the number of branches, and then the newest one's source and target. */
-	while (ring_next(g->ring, &r))
-		current += r.header.type == PERF_RECORD_SAMPLE && r.word[0] && in_work(r.word[2]);
-	EXPECT_LE(9, current);
+	while (ring_next(g->ring, &r)) {
+		if (r.header.type != PERF_RECORD_SAMPLE || !r.word[0])
+			continue;
+		first += in_work(r.word[2]);
+		second += in_sparse_work(r.word[2]);
+	}
+	EXPECT_LE(9, first);
+	EXPECT_LE(9, second);
 }
 
 /* Another event uses the slots counter between two turns of a topdown group. */
