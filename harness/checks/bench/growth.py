@@ -211,12 +211,13 @@ _CPU_WIDE = [
     Row("Cgroup read, N levels", "read N*nest misses:cgroup:this"),
     Row("Cgroup disable and enable, N cgroups", "toggle N*misses:cgroup:this"),
     Row("Cgroup disable and enable, N levels", "toggle N*nest misses:cgroup:this", _ANCESTORS),
+    # Late, since a CPU's context remembers until the reboot that it has had a mapped event
+    Row("Rotation, N CPU-wide counters and a mapped one", "tick N*misses:wide misses:wide:mapped",
+        must=1),
+    # Last, since after a hotplug the scheduler's tick can send IPIs to idle CPUs
     Row("Hotplug, N disabled events", "hotplug -- N*dummy:wide:off"),
     Row("Hotplug, N events", "hotplug -- N*dummy:wide", _SURVIVAL),
     Row("Hotplug, N siblings", "hotplug -- dummy:wide+N*dummy"),
-    # Last, since a CPU's context remembers until the reboot that it has had a mapped event.
-    Row("Rotation, N CPU-wide counters and a mapped one", "tick N*misses:wide misses:wide:mapped",
-        must=1),
 ]
 
 ROWS = [*_SWITCHES, *_WAITING, *_HITS, *_CALLS, *_CPU_WIDE]
