@@ -82,8 +82,8 @@ static long pmi_count(void)
 /* The PMU's interrupts while CPU 0 runs for many periods, and CPU 1 waits busily */
 static long interrupts_during_work(void)
 {
-	unsigned long end = __atomic_load_n(spins, __ATOMIC_RELAXED) + 5 * PERIOD;
 	long before = pmi_count();
+	unsigned long end = __atomic_load_n(spins, __ATOMIC_RELAXED) + 5 * PERIOD;
 
 	while (__atomic_load_n(spins, __ATOMIC_RELAXED) < end)
 		;
