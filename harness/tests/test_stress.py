@@ -2,10 +2,12 @@
 """The comparisons of stock and patched runs notice each way of getting worse."""
 
 import unittest
+from pathlib import Path
 
 from harness.checks.stress import scenes
-from harness.checks.stress.perf_test import verdicts, worse
+from harness.checks.stress.perf_test import problems, verdicts, worse
 from harness.checks.stress.reverts import FAULTS, kind_of
+from harness.guest.machine import Outcome
 
 OUTPUT = """\
   1: First                : Ok
@@ -29,6 +31,12 @@ class PerfTest(unittest.TestCase):
     def test_the_same_or_better_is_not(self):
         stock = {"a": "Ok", "b": "Skip", "c": "FAILED", "d": "FAILED"}
         self.assertEqual(worse(stock, {"a": "Ok", "b": "Ok", "c": "FAILED", "d": "Ok"}), [])
+
+    def test_a_report_fails_only_ours_and_a_hang_either(self):
+        outcomes = [Outcome(0, "", Path()), Outcome(0, "report", Path()),
+                    Outcome(None, "hang", Path())]
+        self.assertEqual(problems("stock", *outcomes), ["hang"])
+        self.assertEqual(problems("patched", *outcomes), ["report", "hang"])
 
 
 STOCK = """\

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import cache, debian
-from harness.guest.machine import Guest
+from harness.guest.machine import Guest, Outcome
 from harness.project import Project
 from harness.source.git import Source
 from harness.steps import JOBS, output, say
@@ -75,11 +75,17 @@ def worse(stock: dict[str, str], patched: dict[str, str]) -> list[str]:
             if name not in patched or VERDICTS.index(patched[name]) > VERDICTS.index(verdict)]
 
 
+def problems(kernel: str, *outcomes: Outcome) -> list[str]:
+    """Stock only has to reach the end: its log may show the very crashes that the series cures."""
+    return [outcome.problem for outcome in outcomes
+            if outcome.problem and (kernel != "stock" or outcome.status is None)]
+
+
 def run(project: Project) -> list[str]:
     debian.require(PACKAGES, install=True)
     guests = {kernel: _guest(project, kernel) for kernel in ("stock", "patched")}
 
-    def run_one(kernel: str, guest: Guest) -> tuple[dict[str, str], str]:
+    def run_one(kernel: str, guest: Guest) -> tuple[dict[str, str], list[str]]:
         say(f"Running perf test, {kernel}")
         timeout = project.options.timeout or 3600
         outcome, text, log = guest.capture(PERF_TEST, timeout, f"perf test {kernel}")
@@ -87,10 +93,10 @@ def run(project: Project) -> list[str]:
         guest.append += f" {NO_PMU}"
         on_a_clock, more, _ = guest.capture(f"{PERF_TEST} '{FAILS_ON_SKID}'", timeout,
                                             f"perf test {kernel} without a PMU")
-        return verdicts(text) | verdicts(more), outcome.problem or on_a_clock.problem
+        return verdicts(text) | verdicts(more), problems(kernel, outcome, on_a_clock)
 
     with ThreadPoolExecutor(JOBS) as pool:
-        (stock, stock_problem), (patched, problem) = pool.map(run_one, guests, guests.values())
+        (stock, of_stock), (patched, of_ours) = pool.map(run_one, guests, guests.values())
 
     for kernel, results in (("stock", stock), ("patched", patched)):
         counts = Counter(results[name] for name in stock if name in results)
@@ -99,5 +105,5 @@ def run(project: Project) -> list[str]:
         if patched.get(name) != verdict:
             print(f"  {name}: {verdict} on stock, {patched.get(name, 'missing')} patched")
     if not stock:
-        return [f"the stock run gave no result. {stock_problem}"]
-    return [*worse(stock, patched), *filter(None, (stock_problem, problem))]
+        return ["the stock run gave no result", *of_stock]
+    return [*worse(stock, patched), *of_stock, *of_ours]
