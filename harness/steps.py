@@ -27,7 +27,8 @@ NOT_INHERITED = re.compile(r"MAKE(FLAGS|LEVEL|OVERRIDES)|MFLAGS|ARCH|OUT|CROSS_C
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    """In one write, so that the lines of two threads do not run together."""
+    print(f"{text}\n", end="", file=sys.stderr, flush=True)
 
 
 def environment(extra: Env = None) -> dict[str, str]:
