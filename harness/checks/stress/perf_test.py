@@ -25,16 +25,22 @@ RACY = "Number of exit events of a simple workload"
 FAILS_ON_SKID = "Object code reading"
 NO_PMU = "initcall_blacklist=init_hw_perf_events"
 # The tests need more of these than busybox has, and busybox's shell would prefer its own.
-PROGRAMS = ("dash", "dd", "diff", "find", "grep", "mawk", "mktemp", "nm", "objdump", "python3",
-            "readelf", "sed", "sleep", "stat", "true")
+PROGRAMS = ("dash", "date", "dd", "diff", "find", "getconf", "grep", "mawk", "mktemp", "nm",
+            "objdump", "python3", "readelf", "sed", "sleep", "stat", "true")
 PACKAGES = ["binutils", "mawk", "python3"]
-# perf looks for its tests' files, and for itself, below the current directory. The daemon needs
-# inotify, which guests lack, and its test takes minutes to give up. The case for hiding zeros needs
-# an event that `true` never has, and context switches are that only by chance.
-PERF_TEST = """cd /usr/bin && ln -s mawk awk && ln -s python3 python &&
-ln -sf /usr/bin/dash /bin/sh && cd /base && ln -s /usr/bin/perf && rm tests/shell/daemon.sh &&
-sed -i '/^test_hide_zero.*{/,/^}/s/context-switches/alignment-faults/g' tests/shell/stat.sh &&
-perf test --sequential"""
+PERF_TEST = " && ".join((
+    "cd /usr/bin && ln -s mawk awk && ln -s python3 python && ln -sf /usr/bin/dash /bin/sh",
+    # perf looks for its tests' files, and for itself, below the current directory.
+    "cd /base && ln -s /usr/bin/perf",
+    # The daemon needs inotify, which guests lack, and its test takes minutes to give up.
+    "rm tests/shell/daemon.sh",
+    # Hiding zeros needs an event that `true` never has. Context switches are that only by chance.
+    "sed -i '/^test_hide_zero.*{/,/^}/s/context-switches/alignment-faults/g' tests/shell/stat.sh",
+    # Of the two reports that the test of `inject --aslr` compares, only one names vDSO symbols.
+    "sed -i 's/0x.0-9a-f.{8,}|0000/vdso|&/' tests/shell/*.sh",
+    # This case samples calls, which the emulated PMU does not count, and would fail the rest.
+    "sed -i '/^test_register_capture$/d' tests/shell/record.sh",
+    "perf test --sequential"))
 
 
 def _test_files(stock: Source) -> Path:
